@@ -1,0 +1,65 @@
+"""A question that a project asks of its posts."""
+
+from dataclasses import dataclass
+
+from hsadjudicate.errors import InputError
+from hsadjudicate.keywords import as_list, as_typed
+from hsadjudicate.scheme import Scheme
+
+FIRST_NAME = "label"
+"""What a project's first question is called, until it is given a name."""
+NOT_APPLICABLE = "(not applicable)"
+"""What stands for a follow-up's answer where the parent's answer closes it."""
+_NAME_CHARS = 100
+
+
+@dataclass(frozen=True)
+class Condition:
+    """When a follow-up applies: after one of these `labels` of the question named `parent`."""
+
+    parent: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, given: "str | Condition") -> "Condition":
+        """From `QUESTION=A,B`."""
+        if isinstance(given, Condition):
+            return given
+        parent, _, labels = str(given).partition("=")
+        if not parent.strip() or not labels.strip():
+            raise InputError(f'--if takes QUESTION=A,B, such as label=HATE,OFFN, not "{given}".')
+        return cls(parent.strip(), as_list(labels))
+
+    def is_met_by(self, answer: str) -> bool:
+        """Whether this answer to the parent opens the follow-up. Of a set, any one label does."""
+        return not set(self.labels).isdisjoint(answer.split(";"))
+
+    def __str__(self) -> str:
+        return f"{self.parent}={as_typed(self.labels)}"
+
+
+@dataclass(frozen=True)
+class Question:
+    """With a `condition` it is a follow-up."""
+
+    id: int
+    key: str
+    """What copies of the project know it by, through any rename."""
+    name: str
+    scheme: Scheme
+    condition: Condition | None = None
+
+    @property
+    def kind(self) -> str:
+        return "set" if self.scheme.multi else "scale" if self.scheme.ordinal else "choice"
+
+
+def question_name(given: str) -> str:
+    """The name for a new question. It must fit in `--if NAME=A` and in an export's `NAME.final`."""
+    name = str(given).strip()
+    if not 0 < len(name) <= _NAME_CHARS or not name.isprintable() or set(name) & set("=."):
+        raise InputError(
+            f"A question needs a name of at most {_NAME_CHARS} printable characters, with no = and "
+            "no full stop."
+        )
+    return name
