@@ -8,6 +8,7 @@ from functools import lru_cache
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import Pairs, as_list, as_pairs, as_words
 from hsadjudicate.options import Options, option
+from hsadjudicate.question import Condition
 from hsadjudicate.records import Role
 
 TABLE_FORMATS = ("csv", "tsv", "xlsx", "jsonl", "parquet")
@@ -20,6 +21,7 @@ _CONFLICTS = (
     ("votes_column", "counts"),
     ("votes_column", "time_column"),
     ("counts", "label_column"),
+    ("multi", "ordinal"),
 )
 
 
@@ -121,19 +123,40 @@ class ImportOptions(Options):
         read=str,
     )
     counts: Mapping[str, str] = option(
-        "--count COL=LABEL", "COL counts the votes for LABEL.", {}, many=True, read=_counts
+        "--count COL=LABEL",
+        "COL counts the votes for LABEL, or is its tick box. In a pattern, * is the rater.",
+        {},
+        many=True,
+        read=_counts,
+    )
+    out_of: str | None = option(
+        "--out-of N|COL", "For counts of a set's ticks: how many raters saw each post.", read=str
     )
     rater_per_file: bool = option(
         "--rater-per-file", "Each file, zip member or sheet is one human, named after it.", False
     )
     model_per_file: bool = option("--model-per-file", "The same for models.", False)
 
+    question: str | None = option(
+        "--question NAME",
+        "The question that the votes answer. With --labels, a new name adds one.",
+        read=lambda given: str(given).strip(),
+        heading="Questions and labels",
+    )
+    all_questions: bool = option(
+        "--all-questions", "Also read every other question that the layout knows.", False
+    )
     labels: tuple[str, ...] = option(
-        "--labels A,B,...",
-        "The labels, in order, until one is used.",
-        (),
-        read=as_list,
-        heading="Labels",
+        "--labels A,B,...", "The labels, in order, until one is used.", (), read=as_list
+    )
+    multi: bool = option(
+        "--multi", "An answer is a set of labels, parted by ; | , or #, or in a list.", False
+    )
+    if_: str | None = option(
+        "--if QUESTION=A,B",
+        "It is a follow-up, which applies only after these answers.",
+        keyword="if_",
+        read=lambda given: str(Condition.of(given)),
     )
     ordinal: bool | None = option(
         "--ordinal/--nominal",
@@ -185,6 +208,10 @@ class ImportOptions(Options):
             if all(getattr(self, name) for name in pair):
                 both = " and ".join(self.flags()[name].name for name in pair)
                 raise InputError(f"{both} do not go together. Leave out one of them.")
+
+    @property
+    def condition(self) -> Condition | None:
+        return Condition.of(self.if_) if self.if_ else None
 
     @property
     def per_file(self) -> bool:

@@ -1,10 +1,11 @@
 """The table of layouts. To add one, write its recogniser and reader, and give it a line here."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from hsadjudicate.corpora import HATECHECK
+from hsadjudicate.formats.file_question import FileQuestion
 from hsadjudicate.formats.input_file import InputFile
 from hsadjudicate.formats.layouts import (
     argilla,
@@ -35,6 +36,8 @@ class Layout:
     """`name` is shown in the summary. With a `format`, --format can choose the layout.
 
     `labels` finds the labels of a file whose votes are the source's own codes, for a new project.
+    `questions` finds those that a file answers, parents first. A layout that `is_read_whole` needs
+    no --all-questions.
     """
 
     name: str
@@ -42,6 +45,8 @@ class Layout:
     read: Callable[[InputFile, VoteParser], Iterator[Record]]
     format: str | None = None
     labels: Callable[[InputFile], Collection[str]] | None = None
+    questions: Callable[[InputFile], Sequence[FileQuestion]] | None = None
+    is_read_whole: bool = False
 
 
 # The first that recognises a file reads it, and the last takes any file.
