@@ -43,7 +43,7 @@ def main() -> None:
         answers, votes = noise.truth[posts].astype(np.int8), patterns.take(rows)
         every = np.ones(size, dtype=bool)
         sample = Sample(sizes, stratum, answers, votes, counts.reference_vote[rows], every, 0)
-        found = AuditAnswers(sample, counts, np.bincount(stratum)).prevalence()
+        found = AuditAnswers(sample, counts).prevalence()
         return [(share.value, share.low, share.high) for share in found.values()]
 
     audits = (draw(patterns, pattern, 0, len(LABELS), seed) for seed in range(options.draws))

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -15,6 +15,7 @@ from hsadjudicate.agreement.evidence import Floats
 from hsadjudicate.agreement.exclusions import Moved
 from hsadjudicate.agreement.intervals import measured_view
 from hsadjudicate.agreement.live import LiveCounts
+from hsadjudicate.agreement.masi import ONE_SET, MasiTerms, sets_of
 from hsadjudicate.agreement.soundness import (
     missing_votes,
     of_known_figure,
@@ -68,37 +69,51 @@ class Sample:
     later: int = 0
     """The posts in scope that came after the draw."""
 
+    @property
+    def answered(self) -> Ints:
+        """The rows of each stratum."""
+        return np.bincount(self.stratum, minlength=len(self.stratum_sizes))
 
-class AuditAnswers:
-    """The answers in scope, and the pseudo-counts that keep a stratum's variance above zero.
+    @property
+    def is_census(self) -> bool:
+        return bool((self.answered == self.stratum_sizes).all())
+
+
+def _design(sample: Sample, answer: Labels | Ints, labels: int) -> tuple[Design, Ints, Ints]:
+    """With each row's place in the sample, and its answer, which is one of this many.
 
     Where a stratum's n answers are all one label, its sample variance is 0, though its other posts
     may differ. So the variance, and never the estimate, is computed from n + 1/2 answers, with the
     added half spread evenly over the other labels, as in a continuity correction.
     """
+    real, answered = np.flatnonzero(sample.in_scope), sample.answered
+    stratum = sample.stratum[real]
+    seen = np.zeros((len(answered), labels), dtype=np.int64)
+    np.add.at(seen, (stratum, answer[real]), 1)
+    doubted = (np.count_nonzero(seen, axis=1) == 1) & (answered < sample.stratum_sizes)
+    row, other = np.nonzero(doubted[stratum, None] & (seen[stratum] == 0))
+    mass = 0.5 / (labels - 1) / seen.sum(axis=1)[stratum[row]]
 
-    def __init__(self, sample: Sample, counts: Counts, answered: Ints) -> None:
-        self.counts, labels = counts, len(counts.labels)
-        real = np.flatnonzero(sample.in_scope)
-        stratum = sample.stratum[real]
-        seen = np.zeros((len(answered), labels), dtype=np.int64)
-        np.add.at(seen, (stratum, sample.answer[real]), 1)
-        doubted = (np.count_nonzero(seen, axis=1) == 1) & (answered < sample.stratum_sizes)
-        row, other = np.nonzero(doubted[stratum, None] & (seen[stratum] == 0))
-        mass = 0.5 / (labels - 1) / seen.sum(axis=1)[stratum[row]]
+    posts = np.concatenate([real, real[row]])
+    design = Design(
+        sample.stratum_sizes,
+        answered,
+        sample.stratum[posts],
+        mass=np.concatenate([np.ones(len(real)), mass]),
+        real=(np.arange(len(posts)) < len(real)).astype(np.int64),
+    )
+    return design, posts, np.concatenate([answer[real], other])
 
-        posts = np.concatenate([real, real[row]])
-        self.answer: Labels = np.concatenate([sample.answer[real], other]).astype(np.int8)
+
+class AuditAnswers:
+    """The answers in scope, and the imagined ones that keep a stratum's variance above zero."""
+
+    def __init__(self, sample: Sample, counts: Counts) -> None:
+        self.counts, self.is_census = counts, sample.is_census
+        self.design, posts, answer = _design(sample, sample.answer, len(counts.labels))
+        self.answer: Labels = answer.astype(np.int8)
         self.votes = tables.without_reference(sample.patterns, counts).take(posts)
         self.reference_vote = sample.reference_vote[posts]
-        self.is_census = bool((answered == sample.stratum_sizes).all())
-        self.design = Design(
-            sample.stratum_sizes,
-            answered,
-            sample.stratum[posts],
-            mass=np.concatenate([np.ones(len(real)), mass]),
-            real=(np.arange(len(posts)) < len(real)).astype(np.int64),
-        )
 
     def are_enough(self, evidence: Surveyed) -> bool:
         return self.is_census or evidence.n >= MIN_ANSWERS
@@ -208,10 +223,10 @@ class Estimate:
         return self._forecast.answers_for(half_width) if self._forecast else None
 
 
-def _needed(sample: Sample, answered: Ints, posts: int) -> int:
+def _needed(sample: Sample, posts: int) -> int:
     """`posts` is the number in scope that the audit covers."""
     sizes, answers = sample.stratum_sizes, int(sample.in_scope.sum())
-    for_strata = int(np.maximum(np.minimum(sizes, PER_STRATUM) - answered, 0).sum())
+    for_strata = int(np.maximum(np.minimum(sizes, PER_STRATUM) - sample.answered, 0).sum())
     in_scope = math.ceil(for_strata * posts / int(sizes.sum()))
     return min(max(in_scope, MIN_ANSWERS - answers), posts - answers)
 
@@ -273,13 +288,12 @@ def _scores(answers: AuditAnswers, scored: Mapping[int, Surveyed], votes: Ints) 
 
 def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Estimate:
     """`counts` covers the sample's scope, without the posts that came after the draw."""
-    answered = np.bincount(sample.stratum, minlength=len(sample.stratum_sizes))
     in_scope, posts = int(sample.in_scope.sum()), counts.posts
-    needed = _needed(sample, answered, posts)
+    needed = _needed(sample, posts)
     if needed or not posts:
         return Estimate(None, in_scope, sample.not_blind, needed)
 
-    answers, soundness = AuditAnswers(sample, counts, answered), counts.soundness
+    answers, soundness = AuditAnswers(sample, counts), counts.soundness
     names, first = [rater.name for rater in counts.raters], int(tables.includes_reference(counts))
     scored = {
         rater: answers.against(answers.votes.column(rater))
@@ -329,3 +343,28 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
         _Forecast(answers.design, answers.pace(), np.array(spreads), share) if spreads else None
     )
     return Estimate(view, in_scope, sample.not_blind, 0, forecast)
+
+
+def estimate_masi(members: Sequence[Sample], counts: Counts) -> Statistic:
+    """A set's alpha, with the answers in the reference's place. `members` has each label's sample.
+
+    `counts` is any one label's, with the reference, and its `estimate` must have a view.
+    """
+    sample, said = members[0], np.stack([member.answer for member in members], axis=1)
+    distinct, answer = np.unique(said[sample.in_scope], axis=0, return_inverse=True)
+    if len(distinct) == 1:  # The imagined answer must be another.
+        distinct = np.vstack([distinct, distinct != 1]).astype(np.int8)
+    place = np.zeros(len(said), dtype=np.int64)
+    place[sample.in_scope] = answer.ravel()
+    design, posts, answer = _design(sample, place, len(distinct))
+
+    def with_answers(member: Sample, labels: Labels) -> Patterns:
+        others = tables.counted_together(tables.without_reference(member.patterns, counts), counts)
+        return tables.with_first_rater(others.take(posts), labels[answer])
+
+    votes, closed = sets_of(list(map(with_answers, members, distinct.T)))
+    masi = MasiTerms(votes, design.weight, closed)
+    sums = design.evidence(masi.rows, masi.terms[masi.kind])
+    if sums.n < (1 if sample.is_census else MIN_ANSWERS):
+        return Statistic(None, sums.n, reason=TOO_FEW)
+    return sums.measure(masi.alpha, ONE_SET)

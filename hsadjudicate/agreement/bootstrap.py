@@ -47,7 +47,7 @@ class Resampled(Evidence):
 
 
 @cache
-def _imaginary_posts(labels: int, raters: int) -> Floats:
+def imaginary_posts(labels: int, raters: int) -> Floats:
     """Their share in each cell. Each other rater agrees with the first half of the time."""
     given = np.where(np.eye(labels, dtype=bool), 0.5, 0.5 / (labels - 1))
     shares: Floats = given if raters == 2 else given[:, :, None] * given[:, None, :]
@@ -69,7 +69,7 @@ def gamma_rows(means: Ints | Floats, first_stream: int = 0) -> Floats:
 
 def table_with_prior(table: Ints, draw: Callable[[Floats], Floats]) -> Resampled:
     """`draw` gives each cell's draws, from the imaginary posts' share in each cell."""
-    imaginary, shape = _imaginary_posts(len(table), table.ndim), (*table.shape, DRAWS)
+    imaginary, shape = imaginary_posts(len(table), table.ndim), (*table.shape, DRAWS)
     return Resampled(
         table.astype(float),
         int(table.sum()),
@@ -83,7 +83,7 @@ def resample_table(table: Ints) -> Resampled:
     return table_with_prior(table, lambda prior: gamma_rows(table + prior))
 
 
-def _normal_sums(terms: Floats, weight: Ints, rng: np.random.Generator) -> Floats:
+def _normal_sums(terms: Floats, weight: Ints | Floats, rng: np.random.Generator) -> Floats:
     """Sums of over `_MOST_GROUPS` independent weights are normal, and can be drawn directly."""
     mean, covariance = weight @ terms, (terms.T * weight) @ terms
     return rng.multivariate_normal(mean, covariance, DRAWS, check_valid="ignore").T
@@ -102,19 +102,22 @@ def resample_pairs(pairs: Floats, weight: Ints) -> Resampled:
         draws = terms.T @ gamma_rows(weight, first_stream=labels * labels)
     else:
         draws = _normal_sums(terms, weight, np.random.default_rng(SEED))
-    draws += table.sum() / posts * gamma_rows(_imaginary_posts(labels, 2))
+    draws += table.sum() / posts * gamma_rows(imaginary_posts(labels, 2))
     return Resampled(table.reshape(labels, labels), posts, draws.reshape(labels, labels, DRAWS))
+
+
+def draw_sums(terms: Floats, weight: Ints | Floats, rng: np.random.Generator) -> Floats:
+    """Draws of the sums. `terms` has a row for each group of posts, and `weight` their number."""
+    if len(terms) > _MOST_GROUPS:
+        return _normal_sums(terms, weight, rng)
+    return terms.T @ rng.standard_gamma(weight[:, None], (len(weight), DRAWS))
 
 
 def resample_tallies(point: Evidence, tallies: Ints, weight: Ints, ordinal: bool) -> Resampled:
     """`point`, with draws from the distinct tallies behind it."""
     rng = np.random.default_rng(SEED)
     terms = many_raters.terms_of(tallies, ordinal).reshape(len(tallies), -1)
-    if len(tallies) <= _MOST_GROUPS:
-        draws = terms.T @ rng.standard_gamma(weight[:, None], (len(weight), DRAWS))
-    else:
-        draws = _normal_sums(terms, weight, rng)
-
+    draws = draw_sums(terms, weight, rng)
     usual_votes = int(np.bincount(tallies.sum(axis=1), weight).argmax())
     return tallies_with_prior(point, draws, usual_votes, ordinal, rng=rng)
 
@@ -131,7 +134,7 @@ def tallies_with_prior(
     labels, rng = point.sums.shape[1], rng or np.random.default_rng([SEED, 1])
     one = np.eye(labels, dtype=np.int64)
     imaginary = ((usual_votes - 1) * one[:, None] + one[None, :]).reshape(-1, labels)
-    shares = _imaginary_posts(labels, 2).reshape(-1, 1)
+    shares = imaginary_posts(labels, 2).reshape(-1, 1)
     added = size * many_raters.terms_of(imaginary, ordinal).reshape(len(imaginary), -1).T
     weights = rng.standard_gamma(shares, (len(shares), DRAWS))
 

@@ -8,6 +8,7 @@ Student's t widens a mean's, for the effective number of the clusters that bear 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -102,8 +103,8 @@ def _cells_read(formula: Formula, table: Ints) -> Floats:
 class ClusterBootstrap:
     """Evidence from the rows of one `Counts`."""
 
-    def __init__(self, clusters: Clusters, weight: Ints, labels: int) -> None:
-        self._weight, self._labels = weight, labels
+    def __init__(self, clusters: Clusters, weight: Ints) -> None:
+        self._weight = weight
         names, cluster = np.unique(clusters.cluster, return_inverse=True)
         posts = sparse.csr_array(
             (np.ones(len(cluster), dtype=np.int64), (cluster, clusters.row)),
@@ -118,9 +119,9 @@ class ClusterBootstrap:
         )
         return _Kinds.of(self._kinds.posts @ moves, self._kinds.alike)
 
-    def table(self, *columns: Labels) -> Evidence:
+    def table(self, labels: int, *columns: Labels) -> Evidence:
         """The joint table of two or three raters."""
-        table = tables.joint_table(columns, self._weight, self._labels)
+        table = tables.joint_table(columns, self._weight, labels)
         point = Evidence.of_table(table)
         if point.n < FEWEST_CLUSTERS:
             return point
@@ -134,20 +135,36 @@ class ClusterBootstrap:
             point.sums, point.n, resampled, lambda each: kinds.widening(_cells_read(each, table))
         )
 
+    def sums(
+        self,
+        point: Evidence,
+        rows: Ints,
+        kind: Ints,
+        terms: Floats,
+        agreement: Floats,
+        with_prior: Callable[..., Evidence],
+    ) -> Evidence:
+        """`point`, to which these rows add the `terms` of their kind. `agreement` is by kind."""
+        if point.n < FEWEST_CLUSTERS:
+            return point
+        kinds = self._by(rows, kind, len(terms))
+        resampled = with_prior(point, kinds.draws(terms), size=kinds.design_effect(agreement))
+        factor = kinds.widening(np.ones(len(terms)))
+        return _Widened(point.sums, point.n, resampled, lambda _: factor)
+
     def tallies(self, point: Evidence, tallies: Ints, ordinal: bool) -> Evidence:
         """`point`, with draws from each row's tally."""
         if point.n < FEWEST_CLUSTERS:
             return point
         rows = np.flatnonzero(tallies.sum(axis=1) >= 2)
-        distinct, column = np.unique(tallies[rows], axis=0, return_inverse=True)
-        kinds = self._by(rows, column.ravel(), len(distinct))
+        distinct, kind = np.unique(tallies[rows], axis=0, return_inverse=True)
         terms = many_raters.terms_of(distinct, ordinal)
-        resampled = bootstrap.tallies_with_prior(
+        usual = int(np.bincount(tallies[rows].sum(axis=1), self._weight[rows]).argmax())
+        return self.sums(
             point,
-            kinds.draws(terms.reshape(len(distinct), -1)),
-            int(np.bincount(tallies[rows].sum(axis=1), self._weight[rows]).argmax()),
-            ordinal,
-            kinds.design_effect(terms[:, many_raters.AGREEING].sum(axis=1)),
+            rows,
+            kind.ravel(),
+            terms.reshape(len(distinct), -1),
+            terms[:, many_raters.AGREEING].sum(axis=1),
+            partial(bootstrap.tallies_with_prior, usual_votes=usual, ordinal=ordinal),
         )
-        factor = kinds.widening(np.ones(len(distinct)))
-        return _Widened(point.sums, point.n, resampled, lambda _: factor)

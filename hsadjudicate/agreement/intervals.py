@@ -25,14 +25,15 @@ def _over_clusters(counts: Counts, clusters: Clusters, live: LiveCounts, resolve
 
     labels, ordinal, truth = counts.labels, counts.ordinal, tables.truth(counts, resolved)
     plain = live.resolved() if resolved else live.original()
-    resample = ClusterBootstrap(clusters, counts.weight, len(labels))
+    resample = ClusterBootstrap(clusters, counts.weight)
+    joint = partial(resample.table, len(labels))
     numbers = {rater.name: number for number, rater in enumerate(counts.raters)}
     column = cache(lambda name: counts.patterns.column(numbers[name]))
 
     def score(name: str, found: Score, against: Labels = truth) -> Score:
         if found.accuracy.value is None:
             return found
-        measured = measure_score(resample.table(against, column(name)), labels, True, ordinal)
+        measured = measure_score(joint(against, column(name)), labels, True, ordinal)
         return measured.with_caveats(found.accuracy.caveats)
 
     scores = {name: score(name, found) for name, found in plain.scores.items()}
@@ -43,7 +44,7 @@ def _over_clusters(counts: Counts, clusters: Clusters, live: LiveCounts, resolve
             return found
         if a == counts.reference and b in scores:
             return scores[b].pair
-        table = resample.table(truth if a == counts.reference else column(a), column(b))
+        table = joint(truth if a == counts.reference else column(a), column(b))
         return measure_pair(table, ordinal).with_caveats(found.kappa.caveats)
 
     votes = tables.counted_together(tables.without_reference(counts.patterns, counts), counts)
@@ -51,7 +52,7 @@ def _over_clusters(counts: Counts, clusters: Clusters, live: LiveCounts, resolve
     if tables.includes_reference(counts):
         tallies = tables.with_column(tallies, truth)
     sums = resample.tallies(live.overall_sums(resolved), tallies, ordinal)
-    paired = partial(resample.table, truth)
+    paired = partial(joint, truth)
     return replace(
         plain,
         overall=measure_overall(sums, labels, ordinal).under(plain.doubts),

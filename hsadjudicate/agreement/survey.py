@@ -33,10 +33,14 @@ class Design:
         imagined = np.bincount(self.stratum, self.mass * (1 - self.real), len(self.sizes))
         return np.asarray(self.answered + imagined)
 
+    @cached_property
+    def weight(self) -> Floats:
+        """The posts that each row stands for."""
+        return np.asarray((self.sizes / self.answered)[self.stratum] * self.real)
+
     def evidence(self, rows: Ints, terms: Floats) -> "Surveyed":
         """These rows add these terms to the sums, and all others add nothing."""
-        weight = (self.sizes / self.answered)[self.stratum[rows]] * self.real[rows]
-        sums = np.tensordot(weight, terms, axes=1)
+        sums = np.tensordot(self.weight[rows], terms, axes=1)
         return Surveyed(sums, int(self.real[rows].sum()), self, rows, terms)
 
     def variance(self, spread: Floats, answers: Ints | Floats) -> Floats:

@@ -80,6 +80,13 @@ def with_column(tallies: Ints, column: Labels) -> Ints:
     return np.asarray(tallies + (column[:, None] == np.arange(tallies.shape[1])))
 
 
+def with_first_rater(votes: Patterns, column: Labels) -> Patterns:
+    """With these votes for rater 0, who has none yet. The column must have no gap."""
+    at, rows = votes.starts[:-1], np.arange(votes.size)
+    row, label = np.insert(votes.row, at, rows), np.insert(votes.label, at, column)
+    return Patterns(votes.size, row, np.insert(votes.rater, at, 0), label)
+
+
 def distinct_tallies(tallies: Ints, weight: Ints) -> tuple[Ints, Ints]:
     """Each tally of two or more votes that some post has, in sorted order, and its weight."""
     base, labels = int(tallies.max(initial=0)) + 1, tallies.shape[1]
@@ -113,7 +120,7 @@ def tables_against(column: Labels, votes: Patterns, counts: Counts) -> Ints:
     return tables.reshape(shape)[:, 1:].astype(np.int64)
 
 
-def _meetings(votes: Patterns) -> Iterator[tuple[Ints, Ints]]:
+def meetings(votes: Patterns) -> Iterator[tuple[Ints, Ints]]:
     """Every two entries of one pattern, in batches, with the earlier rater's entry first."""
     first, gap = np.arange(len(votes.row)), 1
     end = votes.starts[1:][votes.row]
@@ -129,7 +136,7 @@ def pair_tables(votes: Patterns, counts: Counts, limit: int | None) -> tuple[Int
     if limit == 0:
         return np.zeros((0, 2), dtype=np.int64), np.zeros((0, labels, labels), dtype=np.int64)
     overlap = np.zeros(raters * raters, dtype=np.int64)
-    for a, b in _meetings(votes):
+    for a, b in meetings(votes):
         np.add.at(overlap, votes.rater[a] * raters + votes.rater[b], counts.weight[votes.row[a]])
     met = np.flatnonzero(overlap)
     chosen = met[np.argsort(-overlap[met], kind="stable")][:limit]
@@ -138,7 +145,7 @@ def pair_tables(votes: Patterns, counts: Counts, limit: int | None) -> tuple[Int
     place = np.zeros(raters * raters, dtype=np.int32)
     place[chosen] = np.arange(1, len(chosen) + 1)
     tables = np.zeros((len(chosen) + 1, labels, labels), dtype=np.int64)
-    for a, b in _meetings(votes):
+    for a, b in meetings(votes):
         places = place[votes.rater[a] * raters + votes.rater[b]]
         kept = np.flatnonzero(places)
         a, b = a[kept], b[kept]
