@@ -10,7 +10,7 @@ FIRST_NAME = "label"
 """What a project's first question is called, until it is given a name."""
 NOT_APPLICABLE = "(not applicable)"
 """What stands for a follow-up's answer where the parent's answer closes it."""
-_NAME_CHARS = 100
+NAME_CHARS = 100
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Question:
 def question_name(given: str) -> str:
     """The name for a new question. It must fit in `--if NAME=A` and in an export's `NAME.final`."""
     name = str(given).strip()
-    if not 0 < len(name) <= _NAME_CHARS or not name.isprintable() or set(name) & set("=."):
+    if not 0 < len(name) <= NAME_CHARS or not name.isprintable() or set(name) & set("=."):
         raise InputError(
-            f"A question needs a name of at most {_NAME_CHARS} printable characters, with no = and "
+            f"A question needs a name of at most {NAME_CHARS} printable characters, with no = and "
             "no full stop."
         )
     return name

@@ -143,4 +143,6 @@ def _as_text(value: object) -> str:
         return cell_text(float(str(value)))
     if isinstance(value, np.ndarray | np.bool_):
         return cell_text(value.tolist())
+    if isinstance(value, set | frozenset):
+        return cell_text(sorted(value, key=str))
     return str(cell_text(list(value) if isinstance(value, tuple) else value))

@@ -16,6 +16,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.plain import file_hash
+from hsadjudicate.question import FIRST_NAME
 from hsadjudicate.records import Rater
 from hsadjudicate.text import counted, one_line
 
@@ -74,6 +75,14 @@ class InputFile:
         self.project_has_posts = False
         self.project_has: Callable[[str, str, str], bool] = lambda *post: False
         """Whether the project has a post with this split, id and text."""
+        self.question = FIRST_NAME
+        """The name of the project's question that it is read for."""
+        self.is_further = False
+        """Whether --all-questions reads it again, with options that were meant for another."""
+        self.may_read_label = True
+        """Whether the column `label` can be told from another question's by what it holds."""
+        self.others_columns: Mapping[str, str] = {}
+        """By `column_key`, the columns that other questions' votes come from, and which's."""
         self.text_files: Mapping[str, list[InputFile]] = {}
         """By id, where each post's text is a file of its own."""
         self.text_lines: InputFile | None = None
@@ -90,6 +99,18 @@ class InputFile:
         self.raters: dict[str, Rater] = {}
         self.abstentions: Counter[str] = Counter()
         """By rater: the answers, such as "unsure", that --map reads as no vote."""
+        self.unanswered: Counter[str] = Counter()
+        """The words, such as NULL, that stood where a follow-up was not asked."""
+        self.asked: dict[str, str] = {}
+        """Its tool's questions, as --label-column names them, with why one is not a choice."""
+        self.asked_read = ""
+        """The one of them that was read."""
+        self.shows_set = False
+        """Whether its tool says that an answer is a set, however few labels it has."""
+        self.has_unpaired_ticks = False
+        """Whether it counts a set's ticks, so that who gave which of them is unknown."""
+        self.names_columns = False
+        """Whether --reference, --rater and --predictions name columns, and not rows' raters."""
         self.excluded: set[str] = set()
         """The raters that it marks as excluded."""
         self.reasons_read: set[str] = set()

@@ -6,6 +6,8 @@ COLUMNS = 16_384
 RATERS = 10_000
 NESTING = 100
 LINES_ABOVE_HEADER = 50
+# A set has more answers than can be kept, to spare reading each again.
+REMEMBERED_CELLS = 100_000
 
 MEGABYTE = 1_000_000
 UNPACKED_BYTES = 4_000 * MEGABYTE

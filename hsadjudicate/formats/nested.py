@@ -24,6 +24,7 @@ SPANS = (
     "it marks spans within a text, and a vote is one label for a whole post. Spans cannot be "
     "imported."
 )
+FREE_TEXT = "it is free text, or otherwise not a choice"
 _OFFSETS = ({"start", "end"}, {"start_offset", "end_offset"})
 
 
@@ -51,6 +52,8 @@ def _bracketed(text: str, is_one: Callable[[str], object]) -> list[str]:
         return [cell_text(item).strip() for item in json.loads(text)]
     except (ValueError, RecursionError):
         inner = text[1:-1].strip()
+    if inner.startswith(("[", "(")) and isinstance(lists := _value(text), list | tuple):
+        return [cell_text(item) for item in lists]
     if is_one(inner) and inner not in _MISSING:
         return [inner]
     items = (_BETWEEN_COMMAS if "," in inner else _BETWEEN_SPACES).findall(inner)
@@ -68,6 +71,11 @@ def is_spans(answer: object) -> bool:
     if isinstance(first, dict):
         return any(offsets <= first.keys() for offsets in _OFFSETS)
     return isinstance(first, list) and list(map(type, first)) == [int, int, str]
+
+
+def why_no_choice(answer: object) -> str:
+    """Of an answer that is no label, nor a list of them."""
+    return "it marks spans" if is_spans(answer) else FREE_TEXT
 
 
 def members(cell: str) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _CONFLICTS = (
     ("votes_column", "counts"),
     ("votes_column", "time_column"),
     ("counts", "label_column"),
+    ("out_of", "rater_column"),
     ("multi", "ordinal"),
 )
 
@@ -208,6 +209,8 @@ class ImportOptions(Options):
             if all(getattr(self, name) for name in pair):
                 both = " and ".join(self.flags()[name].name for name in pair)
                 raise InputError(f"{both} do not go together. Leave out one of them.")
+        if self.out_of and not self.counts:
+            raise InputError("--out-of goes with --count, which names the columns of ticks.")
 
     @property
     def condition(self) -> Condition | None:

@@ -196,10 +196,10 @@ def _name_splits(files: Sequence[InputFile]) -> None:
 
 def _first_posts(file: InputFile) -> Iterator[Record]:
     """Those with a text. The project's labels are not known yet, so votes are passed over."""
-    ahead, labels = file.preview(), file.options.labels
+    ahead, labels, multi = file.preview(), file.options.labels, file.options.multi
     ahead.options = replace(file.options, mapping={"*": ""})
     with suppress(InputError):
-        records = read_records(ahead, Scheme.of(labels) if labels else DEFAULT_SCHEME)
+        records = read_records(ahead, Scheme.of(labels or DEFAULT_SCHEME.labels, multi=multi))
         yield from (record for record in islice(records, _ROWS_LOOKED_AT) if record.text)
 
 

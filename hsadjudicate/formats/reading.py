@@ -1,6 +1,7 @@
 """Streams a file's records, with the checks that hold for every layout."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from hsadjudicate.formats import limits
@@ -8,6 +9,7 @@ from hsadjudicate.formats.input_file import InputFile, LongIds, is_damaged, quot
 from hsadjudicate.formats.layouts.known import layout_of
 from hsadjudicate.formats.layouts.newest import last_only
 from hsadjudicate.formats.reasons import Reasons
+from hsadjudicate.formats.table import column_key
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.records import NAME_CHARS, Record
 from hsadjudicate.scheme import Scheme
@@ -26,6 +28,8 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
     file.layout = layout.name
     long_ids, repeated_names = LongIds(), 0
     keep_last, reasons = file.options.keep_last, Reasons(file) if file.options.reasons else None
+    others = file.others_columns
+    question_in = cache(lambda column: others.get(column_key(column)))
     for record in last_only(file, parser, layout.read) if keep_last else layout.read(file, parser):
         line, split, post_id = record.line, record.split, record.id
         if not post_id:
@@ -45,10 +49,18 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
             file.notice(line, file.damaged_id)
         elif post_id.endswith(".0") and post_id[:-2].isdigit():
             file.notice(line, "the id ends in .0, so it does not match the same id without.")
-        yield reasons.move(record) if reasons else record
+        if reasons:
+            record = reasons.move(record)
+        if others and record.extra:
+            own = {name: cell for name, cell in record.extra.items() if not question_in(name)}
+            record = record._replace(extra=own)
+        yield record
     parser.finish()
     if reasons:
         reasons.finish()
+    for name, use in file.columns.items():
+        if use in ("kept", "not kept") and (question := question_in(name)):
+            file.columns[name] = f"question {question}"
     if long_ids.rounded:
         file.remarks.append(
             "Its long ids end in zeros after 15 digits, so a spreadsheet has probably damaged them."

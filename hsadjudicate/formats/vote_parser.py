@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
 from hsadjudicate.formats.input_file import InputFile, quoted
-from hsadjudicate.formats.nested import SPANS, is_spans, members
+from hsadjudicate.formats.nested import SPANS, is_spans, members, split_cell
 from hsadjudicate.formats.options import is_pattern, rater_words, readings, wild_part
 from hsadjudicate.formats.table import ABSENT, cell_text
 from hsadjudicate.records import UNKNOWN_RATERS, Rater, Role, Vote, rater_name
-from hsadjudicate.scheme import Scheme, label_key, slip_for
+from hsadjudicate.scheme import EMPTY_SET, Scheme, label_key, slip_for
 from hsadjudicate.text import listed, listed_some
 
 # Nine probabilities rounded to two places can miss 1 by this much.
@@ -20,8 +20,11 @@ _ANY_OTHER, _OTHERS_NAMED = "*", 10
 _BLANKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", ".", ""}
 """How programs and people write an empty cell. These are no answer that anyone gave."""
 NO_ANSWERS = {*_BLANKS, "?", "skip", "skipped"}
+_NOT_ASKED = {*_BLANKS, "not applicable", "(not applicable)"}
+"""How studies fill in a follow-up that was not asked."""
 _NO_ANSWER = "an answer has no label, so it adds no vote."
 _NO_LABEL = f"{_NO_ANSWER} If a blank stands for a label, pass --map '=LABEL'."
+_NO_SET = f"{_NO_ANSWER} If a blank means that no label fits, pass --map '={EMPTY_SET}'."
 BLANK = "blank"
 """The spelling of a vote that --map =LABEL made of a blank answer."""
 
@@ -43,8 +46,6 @@ class VoteParser:
         self._words = rater_words(options)
         self._unmatched = dict.fromkeys(word for word, _ in self._words)
         self._renamed: dict[str, None] = {}
-        self.options_name_columns = False
-        """Whether --reference, --rater and --predictions name columns, and not rows' raters."""
         self.file_role = (
             Role.MODEL if options.model_per_file else Role.HUMAN if options.rater_per_file else None
         )
@@ -53,7 +54,8 @@ class VoteParser:
     def finish(self) -> None:
         """Once the file is read, refuse an option that names nobody in it, and add remarks."""
         file = self.file
-        for word in () if self.options_name_columns else self._unmatched:
+        # A rater may have answered only some of the file's questions.
+        for word in () if file.names_columns or file.is_further else self._unmatched:
             if word not in file.raters:
                 names = listed_some(map(quoted, file.raters), most=20)
                 raise file.error(
@@ -144,6 +146,7 @@ class VoteParser:
         return name, its_role
 
     def find(self, spelling: str) -> str | None:
+        """The answer that a spelling stands for, if any."""
         # pandas writes 1.0 for 1 in a column that has gaps.
         return self.scheme.find(spelling) or self.scheme.find(spelling.strip().removesuffix(".0"))
 
@@ -163,26 +166,62 @@ class VoteParser:
         return found
 
     def label(self, line: int, cell: str) -> str | None:
-        """The label that a cell spells; None if it stands for no vote."""
+        """The answer that a cell spells; None if it stands for no vote."""
         if cell in self._labels:
             return self._labels[cell]
         self.file.check_length(line, "a label", cell)
         spelling = cell.strip()
         if not spelling:
             return None
+        if self._was_not_asked(spelling):
+            self.file.unanswered[spelling] += 1
+            return None
         if self.means_no_vote(line, spelling):
             return None
-        label = self.find(spelling)
-        if label is not None:
-            self._labels[cell] = label
-        elif _ANY_OTHER in self._no_vote:
+        if not self.scheme.multi:
+            found = [self._one_label(line, spelling)]
+        elif is_spans(spelling):
+            raise self.file.error(line, SPANS)
+        else:
+            parts = spellings_in_set(self.scheme, spelling)
+            if not parts and not spelling.startswith(("[", "(")):
+                return None
+            found = [
+                None if self.means_no_vote(line, x) else self._one_label(line, x) for x in parts
+            ]
+        if not (labels := list(filter(None, found))) and found:
+            return None
+        answer = self.scheme.answer_of(labels) if self.scheme.multi else labels[0]
+        # What was left out of an answer is counted each time.
+        if all(found) and len(self._labels) < limits.REMEMBERED_CELLS:
+            self._labels[cell] = answer
+        return answer
+
+    def remembers(self, cell: str) -> bool:
+        """Whether reading this cell again would count nothing, so that a reader may spare it."""
+        return cell in self._labels
+
+    def _was_not_asked(self, spelling: str) -> bool:
+        """In a set, "none" may as well be the empty one, so there it takes --map."""
+        key, options = label_key(spelling), self.file.options
+        is_none = key == "none" and (key in self._no_vote or not self.scheme.multi)
+        return bool(options.if_) and (is_none or key in _NOT_ASKED) and not self.find(spelling)
+
+    def _is_abstention(self, cell: str) -> bool:
+        """Whether a cell that gave no vote is still an answer, as "unsure" is."""
+        is_blank = cell.strip() == "None" or label_key(cell) in _BLANKS
+        return not (is_blank or self._was_not_asked(cell.strip()))
+
+    def _one_label(self, line: int, spelling: str) -> str | None:
+        if label := self.find(spelling):
+            return label
+        if _ANY_OTHER in self._no_vote:
             if len(self._others) < _OTHERS_NAMED:
                 self._others.add(spelling)
             what = quoted(spelling) if spelling in self._others else "yet another spelling"
             self.file.notice(line, f"{what} was read as no vote.")
-        else:
-            raise self.file.error(line, self._unknown(spelling))
-        return label
+            return None
+        raise self.file.error(line, self._unknown(spelling))
 
     def _unknown(self, spelling: str) -> str:
         if is_spans(spelling):
@@ -194,6 +233,10 @@ class VoteParser:
             )
         labels, key = self.scheme.labels, label_key(spelling)
         problem = f"label {quoted(spelling)} is not {listed(labels)}."
+        if len(parts := spellings_in_set(self.scheme, spelling)) > 1 and all(map(self.find, parts)):
+            return f"{problem} If it is one rater's set of labels, pass --multi."
+        if self.scheme.multi and key == "none":
+            return f"{problem} If no label fits, pass --map '{spelling}={EMPTY_SET}'."
         if len(spelling) > 40:
             return f"{problem} Check that this is the right column."
         if key in NO_ANSWERS:
@@ -206,7 +249,7 @@ class VoteParser:
 
     def vote(self, line: int, rater: Rater, cell: str) -> Vote | None:
         label = self.label(line, cell)
-        if label is None and _is_an_answer(cell):
+        if label is None and self._is_abstention(cell):
             self.file.abstentions[rater.name] += 1
         return None if label is None else Vote(rater, label, cell.strip())
 
@@ -229,28 +272,37 @@ class VoteParser:
         )
         return True
 
-    def named_votes(
-        self, line: int, name: object, answer: object, role: Role = Role.HUMAN
-    ) -> tuple[Vote, ...]:
-        """The vote, if any, in an answer that is a label or a list of at most one."""
-        choices = answer if isinstance(answer, list) else [answer]
-        if len(choices) > 1:
-            if is_spans(choices):
-                raise self.file.error(line, SPANS)
-            several = listed_some(quoted(cell_text(choice)) for choice in choices)
+    def cell_of(self, line: int, name: object, answer: object) -> str:
+        """An answer as one cell. An empty list is the empty set, and None is no answer."""
+        if not isinstance(answer, list):
+            return cell_text(answer)
+        if len(answer) > 1 and is_spans(answer):
+            raise self.file.error(line, SPANS)
+        if self.scheme.multi:
+            return ";".join(map(cell_text, answer)) if answer else EMPTY_SET
+        if len(answer) > 1:
+            several = listed_some(quoted(cell_text(choice)) for choice in answer)
             raise self.file.error(
                 line,
                 f"rater {quoted(cell_text(name))} chose {several}, but a vote is one label. "
-                "Keep one of them.",
+                "Keep one of them, or pass --multi.",
             )
-        cell = cell_text(choices[0]) if choices else ""
+        return cell_text(answer[0]) if answer else ""
+
+    def named_votes(
+        self, line: int, name: object, answer: object, role: Role = Role.HUMAN
+    ) -> tuple[Vote, ...]:
+        """The vote, if any, in an answer that is a cell or a list of labels."""
+        cell = answer if type(answer) is str else self.cell_of(line, name, answer)
         label = self.label(line, cell)
         if label is None:
             if not cell.strip():
                 if votes := self.blank_votes(line, name, role):
                     return votes
-                self.file.notice(line, _NO_LABEL if cell_text(name).strip() else _NO_ANSWER)
-            elif _is_an_answer(cell):
+                if not self.file.options.if_:
+                    remedy = _NO_SET if self.scheme.multi else _NO_LABEL
+                    self.file.notice(line, remedy if cell_text(name).strip() else _NO_ANSWER)
+            elif self._is_abstention(cell):
                 self._abstentions[cell_text(name).strip(), role] += 1
             return ()
         return (Vote(self.named_rater(line, name, role), label, cell.strip()),)
@@ -269,6 +321,8 @@ class VoteParser:
                     "Fill in all of its probabilities, or none.",
                 )
             shares[position] += share
+        if self.scheme.multi:
+            return tuple(min(share, 1.0) for share in shares)
         if abs(sum(shares) - 1) > _SUM_TOLERANCE:
             raise self.file.error(
                 line,
@@ -278,8 +332,11 @@ class VoteParser:
         return tuple(shares)
 
 
-def _is_an_answer(cell: str) -> bool:
-    return cell.strip() != "None" and label_key(cell) not in _BLANKS
+def spellings_in_set(scheme: Scheme, cell: str) -> list[str]:
+    """Also of a list as Python or NumPy writes it, and of a crowd platform's line for each."""
+    if cell[:1] + cell[-1:] in ("[]", "()") and not scheme.find_label(cell):
+        return list(filter(None, split_cell(cell)))
+    return scheme.spellings_in(cell.replace("\n", ";"))
 
 
 def _number(cell: str) -> float | None:

@@ -65,9 +65,9 @@ def test_the_2025_edition_brings_its_whole_scale_even_if_a_file_uses_part_of_it(
 
 
 def test_a_scale_with_too_many_steps_is_refused_with_the_remedy(run):
-    path = lewidi(rated(map(str, range(-5, 6)), Ann1="5"))
+    path = lewidi(rated(map(str, range(-16, 17)), Ann1="5"))
     message = run("import", path, code=2).stderr
-    assert "11 labels" in message
+    assert "33 labels" in message
     assert "--map" in message
 
 

@@ -62,6 +62,7 @@ def _votes(
                     parser.file.notice(line, "a response was not submitted, so it adds no vote.")
             elif is_it:
                 answered.add(cell_text(user))
+                parser.file.shows_set |= isinstance(value, list)
                 votes += parser.named_votes(line, user, value)
             else:
                 submitted[cell_text(user)] = None

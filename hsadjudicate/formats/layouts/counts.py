@@ -3,21 +3,25 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import tee
+from itertools import pairwise, tee
+from operator import itemgetter
 
+from hsadjudicate.formats import limits
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.post_columns import PostColumns, open_posts
 from hsadjudicate.formats.layouts.wide import wide_rows
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.records import MAX_UNKNOWN_VOTES, Record, Vote
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import listed, listed_some
 
 _WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0, "x": 1}
 _TOTAL = re.compile(r"\s*(grand |sub ?-?)?(total|sum)s?:?\s*", re.IGNORECASE)
 _ROWS_BEYOND_CHANCE = 5
+_OUT_OF = "If it adds up several raters' ticks, say how many saw each post, as in --out-of 3."
 
 
 def recognise(start: FileStart) -> bool:
@@ -30,7 +34,9 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
     with open_posts(file) as table:
         posts = PostColumns(table, parser)
         counts = CountColumns.named(posts)
-        if len(counted := set(map(parser.find, file.options.counts.values()))) == 1:
+        if file.options.out_of:
+            counts.count_out_of(file.options.out_of)
+        elif len(counted := set(map(parser.find, file.options.counts.values()))) == 1:
             file.remarks.append(
                 f"Only the votes for {counted.pop()} are counted, so its raters can never "
                 "disagree. Agreement needs a --count for each label."
@@ -51,6 +57,18 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
                 yield record._replace(unknown=unknown)
 
 
+def counted_labels(posts: PostColumns) -> Iterator[tuple[str, str]]:
+    """Each column or pattern of --count, with its label."""
+    for column, spelling in posts.file.options.counts.items():
+        if (label := posts.parser.find(spelling)) is None:
+            raise posts.file.error(
+                None,
+                f"--count takes COL=LABEL, and {quoted(spelling)} is not "
+                f"{listed(posts.parser.scheme.labels)}. --labels gives a new project others.",
+            )
+        yield column, label
+
+
 @lru_cache(1000)
 def _count(cell: str) -> int | None:
     text = cell.strip().lower()
@@ -63,22 +81,26 @@ class CountColumns:
 
     def __init__(self, posts: PostColumns, labels: dict[int, str]) -> None:
         self._posts, self._labels = posts, labels
+        self._raters_in: Callable[[list[str]], str] | None = None
+        self._answers: dict[tuple[str, ...], str] = {}
         for index, label in labels.items():
             posts.assign(index, f"count of {label}", holds_labels=True)
 
     @classmethod
     def named(cls, posts: PostColumns) -> "CountColumns":
         """Those of --count."""
-        labels = {}
-        for column, spelling in posts.file.options.counts.items():
-            if (label := posts.parser.find(spelling)) is None:
-                raise posts.file.error(
-                    None,
-                    f"--count takes COL=LABEL, and {quoted(spelling)} is not "
-                    f"{listed(posts.parser.scheme.labels)}. --labels gives a new project others.",
-                )
-            labels[posts.table.require(column)] = label
-        return cls(posts, labels)
+        pairs = counted_labels(posts)
+        return cls(posts, {posts.table.require(column): label for column, label in pairs})
+
+    def count_out_of(self, raters: str) -> None:
+        """Take the counts for a set's ticks by this many raters, or as many as this column says."""
+        posts = self._posts
+        if not posts.parser.scheme.multi:
+            raise posts.file.error(None, "--out-of is for the ticks of a set. Pass --multi.")
+        if raters.isdigit():
+            self._raters_in = lambda cells: raters
+        else:
+            self._raters_in = itemgetter(posts.assign(posts.table.require(raters), "raters"))
 
     def counts(self, line: int, cells: list[str]) -> list[tuple[str, int]]:
         found = []
@@ -101,6 +123,8 @@ class CountColumns:
         counts = self.counts(line, cells)
         if not counts:
             return None
+        if self._raters_in:
+            counts = self._sets(line, counts, self._raters_in(cells))
         if sum(count for _, count in counts) > MAX_UNKNOWN_VOTES:
             raise self._posts.file.error(
                 line, f"it counts more than {MAX_UNKNOWN_VOTES:,} votes. Check --count."
@@ -108,15 +132,43 @@ class CountColumns:
         rater = self._posts.parser.unknown_rater()
         return sum(((Vote(rater, label, label),) * count for label, count in counts), ())
 
-    def one_label(self, line: int, cells: list[str]) -> str:
-        """The label of one-hot columns; empty if none is marked."""
-        marked = [(label, count) for label, count in self.counts(line, cells) if count]
-        if len({label for label, _ in marked}) > 1 or any(count > 1 for _, count in marked):
+    def _sets(self, line: int, ticks: list[tuple[str, int]], raters: str) -> list[tuple[str, int]]:
+        """Sets that have these ticks between them, each with how many raters it stands for."""
+        file, size = self._posts.file, _count(raters)
+        if size is None or size < max(count for _, count in ticks):
+            raise file.error(
+                line, f"it has more ticks for a label than {quoted(raters)} raters. Check --out-of."
+            )
+        file.has_unpaired_ticks |= sum(0 < count < size for _, count in ticks) > 1
+        steps = sorted({0, size, *(count for _, count in ticks)})
+        answer_of = self._posts.parser.scheme.answer_of
+        return [
+            (answer_of(label for label, count in ticks if count >= most), most - fewer)
+            for fewer, most in pairwise(steps)
+        ]
+
+    def answer(self, line: int, cells: list[str]) -> str:
+        """One rater's: the label that is marked, or the set. Empty if there is no answer."""
+        boxes = tuple(map(cells.__getitem__, self._labels))
+        if (known := self._answers.get(boxes)) is not None:
+            return known
+        scheme, counts = self._posts.parser.scheme, self.counts(line, cells)
+        marked = [(label, count) for label, count in counts if count]
+        labels = {label for label, _ in marked}
+        if any(count > 1 for _, count in marked) or (len(labels) > 1 and not scheme.multi):
             votes = listed_some(f"{count} for {label}" for label, count in marked)
             raise self._posts.file.error(
-                line, f"one rater's row counts {votes}, but a vote is one label. Keep one of them."
+                line,
+                f"it counts {votes}, but one rater ticks a box once. {_OUT_OF}"
+                if scheme.multi
+                else f"one rater's row counts {votes}, but a vote is one label. Keep one of them, "
+                "or pass --multi.",
             )
-        return marked[0][0] if marked else ""
+        answer = scheme.answer_of(labels) if scheme.multi and counts else next(iter(labels), "")
+        is_whole = len(counts) == sum(bool(box.strip()) for box in boxes)
+        if is_whole and len(self._answers) < limits.REMEMBERED_CELLS:
+            self._answers[boxes] = answer
+        return answer
 
 
 class _Totals:
@@ -131,7 +183,8 @@ class _Totals:
     def add(self, votes: tuple[Vote, ...]) -> None:
         self._rows += bool(votes)
         for vote in votes:
-            self._sums[vote.label] += 1
+            for label in vote.label.split(";"):
+                self._sums[label] += vote.label != EMPTY_SET
 
     def is_one(self, record: Record, cells: list[str], is_last: bool) -> bool:
         """It takes two signs, since a post may say "total", or have as many votes as two others."""

@@ -11,8 +11,16 @@ from email.utils import parsedate_to_datetime
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.newest import TimedRecord, newest_only
-from hsadjudicate.formats.layouts.post_columns import ID_NAMES, open_posts
-from hsadjudicate.formats.layouts.tool_table import Choices, ToolTable, in_boxes, in_column, ticked
+from hsadjudicate.formats.layouts.post_columns import ID_NAMES, open_posts, rows_ahead
+from hsadjudicate.formats.layouts.tool_table import (
+    ROWS_LOOKED_AT,
+    Choices,
+    ToolTable,
+    in_boxes,
+    in_column,
+    ticked,
+)
+from hsadjudicate.formats.nested import members
 from hsadjudicate.formats.table import cell_text, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.records import Record
@@ -70,7 +78,7 @@ def _judgments(file: InputFile, parser: VoteParser) -> Iterator[TimedRecord]:
         tool.drop(lambda name: name in own or name == "orig__golden")
         for name, at in tool.free_columns().items():
             if not fold(name).endswith(("_gold", "_gold_reason")):
-                tool.offer(name, in_column(at), [at])
+                tool.offer(name, in_column(at), [at], is_sure=table.has(f"{name}_gold"))
         marks = {_TAINTED: table.find("_tainted"), _GOLDEN: table.find("_golden")}
 
         def left_out(cells: list[str]) -> str | None:
@@ -162,18 +170,29 @@ def _offer_answers(tool: ToolTable) -> None:
         if len(boxes) > 1:
             tool.offer(question, in_boxes(boxes), columns)
         elif question == "Answer.taskAnswers":
-            tool.offer(question, _in_form(columns[0]), columns)
+            _offer_form(tool, question, columns[0])
         else:
             tool.offer(tool.table.header[columns[0]], in_column(columns[0]), columns)
 
 
-def _in_form(at: int) -> Choices:
+def _offer_form(tool: ToolTable, column: str, at: int) -> None:
+    """To be named as Answer.taskAnswers.QUESTION, a form's questions are offered one by one."""
+    is_named = column_key(tool.file.options.label_column or column) != column_key(column)
+    rows = rows_ahead(tool.file, ROWS_LOOKED_AT) if is_named else ()
+    keys = {key: None for cells in rows for key in members(cells[at])}
+    for key in keys:
+        tool.offer(f"{column}.{key}", _in_form(at, key), [at])
+    if not keys:
+        tool.offer(column, _in_form(at), [at])
+
+
+def _in_form(at: int, only: str | None = None) -> Choices:
     """A form's answers as one cell of JSON. Those to several questions are several choices."""
 
     def choices(cells: list[str]) -> list[str]:
         with suppress(ValueError, TypeError, AttributeError, RecursionError):
-            answers = [answer for form in json.loads(cells[at]) for answer in form.values()]
-            return [choice for answer in answers for choice in _chosen(answer)]
+            answers = [pair for form in json.loads(cells[at]) for pair in form.items()]
+            return [x for key, answer in answers if only in (None, key) for x in _chosen(answer)]
         return [cells[at]]
 
     return choices

@@ -110,9 +110,10 @@ class OneQuestion:
             raise self.file.error(
                 line,
                 f"it has answers to both {quoted(self._name)} and {quoted(name)}. "
-                "Name the one to read with --label-column.",
+                "Name the one to read with --label-column, or pass --all-questions.",
             )
         self._seen[name] = None
+        self.file.asked[name], self.file.asked_read = "", self._name
         if self._has_field:
             self.file.columns[name] = "label" if name == self._name else "not kept"
         return name == self._name

@@ -21,6 +21,8 @@ from hsadjudicate.formats.layouts import (
     potato,
     prodigy,
     rater_rows,
+    survey,
+    ticks,
     wide,
 )
 from hsadjudicate.formats.layouts.file_start import FileStart
@@ -49,35 +51,70 @@ class Layout:
     is_read_whole: bool = False
 
 
+def _tool(
+    name: str,
+    recognise: Callable[[FileStart], bool],
+    read: survey.Reader,
+    format: str | None = None,
+    labels: Callable[[InputFile], Collection[str]] | None = None,
+    *,
+    may_be_text: bool = False,
+) -> Layout:
+    """An annotation tool's export, whose questions are found by reading it."""
+    questions = partial(survey.questions_of, read, may_be_text=may_be_text)
+    return Layout(name, recognise, read, format, labels, questions)
+
+
+def _doccano(
+    recognise: Callable[[FileStart], bool],
+    read: survey.Reader,
+    format: str | None = None,
+    labels: Callable[[InputFile], Collection[str]] | None = None,
+) -> Layout:
+    return Layout("doccano", recognise, read, format, labels, partial(survey.only_question, read))
+
+
+def _hasoc(year: int, recognise: Callable[[FileStart], bool], id_column: str) -> Layout:
+    read = partial(corpora.read_hasoc, id_column)
+    return Layout(f"HASOC {year}", recognise, read, questions=corpora.hasoc_questions)
+
+
 # The first that recognises a file reads it, and the last takes any file.
 LAYOUTS = [
     Layout("table with lists of votes", listed_votes.recognise, listed_votes.read),
+    Layout("table of ticks", ticks.recognise, ticks.read),
     Layout("table of counts", counts.recognise, counts.read),
-    Layout("HateXplain", corpora.recognise_hatexplain, corpora.read_hatexplain, "hatexplain"),
-    Layout("LeWiDi", lewidi.recognise, lewidi.read, "lewidi", lewidi.labels),
-    Layout("Label Studio", label_studio.recognise, label_studio.read, "label-studio"),
-    Layout("Prodigy", prodigy.recognise, prodigy.read, "prodigy", prodigy.labels),
-    Layout("Argilla", argilla.recognise, argilla.read, "argilla"),
-    Layout("doccano", doccano.recognise, doccano.read, "doccano"),
-    Layout("Potato", potato.recognise_state, potato.read_state, labels=potato.state_labels),
+    Layout(
+        "HateXplain",
+        corpora.recognise_hatexplain,
+        corpora.read_hatexplain,
+        "hatexplain",
+        questions=corpora.hatexplain_questions,
+    ),
+    Layout("LeWiDi", lewidi.recognise, lewidi.read, "lewidi", lewidi.labels, lewidi.questions),
+    _tool("Label Studio", label_studio.recognise, label_studio.read, "label-studio"),
+    _tool("Prodigy", prodigy.recognise, prodigy.read, "prodigy", prodigy.labels),
+    _tool("Argilla", argilla.recognise, argilla.read, "argilla", may_be_text=True),
+    _doccano(doccano.recognise, doccano.read, "doccano"),
+    _tool("Potato", potato.recognise_state, potato.read_state, labels=potato.state_labels),
     Layout("Qualtrics", rater_rows.recognise_qualtrics, rater_rows.read_qualtrics),
-    Layout("doccano", doccano.recognise_old, doccano.read_old, labels=doccano.old_labels),
-    Layout("Potato", potato.recognise_json, potato.read_json),
-    Layout("Label Studio", label_studio.recognise_table, label_studio.read_table),
-    Layout("Argilla", argilla.recognise_table, argilla.read_table),
-    Layout("CrowdFlower", crowds.recognise_crowdflower, crowds.read_crowdflower),
-    Layout("MTurk", crowds.recognise_mturk, crowds.read_mturk),
-    Layout("Potato", potato.recognise_table, potato.read_table),
-    Layout("Potato", potato.recognise_export, potato.read_export),
+    _doccano(doccano.recognise_old, doccano.read_old, labels=doccano.old_labels),
+    _tool("Potato", potato.recognise_json, potato.read_json),
+    _tool("Label Studio", label_studio.recognise_table, label_studio.read_table, may_be_text=True),
+    _tool("Argilla", argilla.recognise_table, argilla.read_table, may_be_text=True),
+    _tool("CrowdFlower", crowds.recognise_crowdflower, crowds.read_crowdflower, may_be_text=True),
+    _tool("MTurk", crowds.recognise_mturk, crowds.read_mturk, may_be_text=True),
+    _tool("Potato", potato.recognise_table, potato.read_table),
+    _tool("Potato", potato.recognise_export, potato.read_export, may_be_text=True),
     Layout("hsadjudicate export of votes", own_export.recognise_votes, own_export.read_votes),
     Layout("table with a row for each rater", rater_rows.recognise, rater_rows.read),
     Layout("long table", long.recognise, long.read),
     Layout("decision log", own_export.recognise_log, own_export.refuse_log),
     Layout("hsadjudicate export", own_export.recognise, own_export.read),
-    Layout("doccano", doccano.recognise_table, doccano.read_table),
-    Layout("HASOC 2019", corpora.recognise_2019, partial(corpora.read_hasoc, "text_id")),
-    Layout("HASOC 2020", corpora.recognise_2020, partial(corpora.read_hasoc, "tweet_id")),
-    Layout("HASOC 2021", corpora.recognise_2021, partial(corpora.read_hasoc, "_id")),
+    _doccano(doccano.recognise_table, doccano.read_table),
+    _hasoc(2019, corpora.recognise_2019, "text_id"),
+    _hasoc(2020, corpora.recognise_2020, "tweet_id"),
+    _hasoc(2021, corpora.recognise_2021, "_id"),
     Layout(HATECHECK, corpora.recognise_hatecheck, corpora.read_hatecheck),
     Layout("table", lambda start: True, wide.read),
 ]

@@ -13,7 +13,7 @@ from hsadjudicate.formats.layouts.json_posts import OneQuestion, object_at, obje
 from hsadjudicate.formats.layouts.newest import TimedRecord, newest_only
 from hsadjudicate.formats.layouts.post_columns import open_posts
 from hsadjudicate.formats.layouts.tool_table import Choices, ToolTable
-from hsadjudicate.formats.nested import is_spans
+from hsadjudicate.formats.nested import is_spans, why_no_choice
 from hsadjudicate.formats.table import cell_text, column_key
 from hsadjudicate.formats.tables import file_kind
 from hsadjudicate.formats.vote_parser import VoteParser
@@ -104,22 +104,23 @@ def _results(
         yield prediction.get("model_version") or "model", Role.MODEL, prediction
 
 
-def _choices(question: OneQuestion, line: int, answer: dict[str, Any]) -> list[str]:
-    """Beside a Choices control, another kind counts only if --label-column names it."""
+def _choices(question: OneQuestion, line: int, answer: dict[str, Any]) -> list[str] | None:
+    """None if it has no answer. Beside a Choices control, another kind must be named to count."""
     file = question.file
     values = [
         (cell_text(result.get("from_name")) or "choices", object_at(file, line, result, "value"))
         for result in objects_at(file, line, answer, "result")
     ]
     only_choices = not file.options.label_column and any("choices" in value for _, value in values)
-    chosen = []
+    chosen: list[str] | None = None
     for control, value in values:
         choices = _chosen_in(value)
         if choices is None or (only_choices and "choices" not in value):
             file.columns.setdefault(control, "not kept")
             question.has_spans |= is_spans(value)
+            file.asked.setdefault(control, why_no_choice(value) if choices is None else "")
         elif question.is_it(line, control):
-            chosen += choices
+            chosen = [*(chosen or ()), *choices]
     return chosen
 
 
@@ -160,9 +161,12 @@ def _table_answers(file: InputFile, parser: VoteParser) -> Iterator[TimedRecord]
         )
         tool.drop(lambda name: column_key(name) in map(column_key, _ABOUT_THE_ANSWER))
         # A control's column is named after it, and stands among the data columns.
+        # Unless the columns are sorted, the data come first, then the id, then the controls.
+        has_order = at is not None and (tool.posts.text_at or 0) < at < tool.rater_at
+        controls = range(at, tool.rater_at) if at and has_order else ()
         for name, at in tool.free_columns().items():
             if not name.startswith(_RENAMED):
-                tool.offer(name, _control(at), [at])
+                tool.offer(name, _control(at), [at], is_sure=at in controls)
         yield from tool.answers(surely_answers=False)
 
 

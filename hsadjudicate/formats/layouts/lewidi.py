@@ -4,15 +4,19 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from hsadjudicate.formats.file_question import FileQuestion
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.json_in import json_members
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.json_posts import object_at, post_record
-from hsadjudicate.formats.table import cell_text
+from hsadjudicate.formats.table import cell_text, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
+from hsadjudicate.question import FIRST_NAME, Condition
 from hsadjudicate.records import Record, Vote
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import counted, listed_some
 
 _ABOUT_THE_VOTES = ("soft_label", "number of annotations", "number of annotators")
@@ -23,9 +27,48 @@ _OTHER_SCALE = (
     "mean the opposite there. --map joins steps of the scale into fewer labels."
 )
 
+_SETS = {
+    "type": (
+        *("ableist", "homophobic", "intellectual", "racist"),
+        *("sexist", "sex_harassment", "transphobic"),
+    ),
+    "target": ("target.generalised", "target.individual", "target.system"),
+    "direction": ("explicit", "implicit"),
+}
+"""ConvAbuse's, with the field of ticks for each label. They are asked of an abusive turn."""
+_ABUSIVE = Condition(FIRST_NAME, ("-3", "-2", "-1"))
+
 
 def recognise(start: FileStart) -> bool:
     return {"annotators", "annotations"} <= start.first_member.keys()
+
+
+def questions(file: InputFile) -> list[FileQuestion]:
+    found, (_, (_, post)) = [FileQuestion(FIRST_NAME, "annotations")], next(json_members(file))
+    for column in _further(post):
+        if column in _SETS:
+            own = tuple(map(_label_of, _SETS[column]))
+            found.append(FileQuestion(column, column, own, multi=True, condition=_ABUSIVE))
+        else:
+            own = tuple(labels(file.with_options(replace(file.options, label_column=column))))
+            name = column.removesuffix(" language detection").replace(".", " ")
+            mapping = {"No": "0"} if own == ("0", "1") else {}
+            found.append(FileQuestion(name, column, own, mapping=mapping))
+    return found
+
+
+def _further(post: Mapping[str, Any]) -> list[str]:
+    """The other questions that its annotators answered, as --label-column names them."""
+    info = post.get("other_info")
+    groups = info.items() if isinstance(info, dict) else ()
+    others = next((x for name, x in groups if column_key(name) == "otherannotations"), None)
+    names = list(others) if isinstance(others, dict) else []
+    sets = {name: boxes for name, boxes in _SETS.items() if set(boxes) <= set(names)}
+    return [*sets, *(name for name in names if not any(name in boxes for boxes in sets.values()))]
+
+
+def _label_of(box: str) -> str:
+    return box.rpartition(".")[2]
 
 
 def labels(file: InputFile) -> list[str]:
@@ -33,7 +76,8 @@ def labels(file: InputFile) -> list[str]:
     found: set[str] = set()
     scale: set[str] = set()
     for _, (line, post) in json_members(file):
-        found.update(label for _, label in _answers(file, line, _fields(file, line, post)))
+        for _, answer in _answers(file, line, _fields(file, line, post)):
+            found.update(answer.split(";"))
         scale |= _scale(post)
     # HS-Brexit has a stray "No" among its numbers, which should be mapped and not become a label.
     found = set(filter(_is_number, found)) or found
@@ -53,15 +97,19 @@ def _scale(post: Mapping[str, Any]) -> set[str]:
 
 def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
     question = file.options.label_column or "annotations"
-    file.columns |= {"annotators": "rater", question: "label"}
+    file.columns["annotators"], file.asked_read = "rater", question
     has_other_scale = False
     for key, (line, post) in json_members(file):
         fields = _fields(file, line, post)
+        own = (question,) if question in fields else _SETS.get(question, ())
+        if not file.asked:
+            file.asked = dict.fromkeys(["annotations", *_further(post)], "")
+            file.columns |= dict.fromkeys(own, "label")
         answers = _answers(file, line, fields)
         votes = tuple(_votes(parser, line, answers))
         if "hard_label" in post and question == "annotations" and (scale := _scale(post)):
             has_other_scale |= any(label not in scale for _, label in answers)
-        for name in ("annotators", question, *_ABOUT_THE_VOTES):
+        for name in ("annotators", *own, *_ABOUT_THE_VOTES):
             if fields.pop(name, None) is not None:
                 file.columns.setdefault(name, "not kept")
         if "text" in fields:
@@ -100,6 +148,30 @@ def _parts(value: object) -> list[str]:
 def _answers(file: InputFile, line: int, fields: Mapping[str, Any]) -> list[tuple[str, str]]:
     """(annotator, label) pairs. A test set may have been published without its labels."""
     question = file.options.label_column or "annotations"
+    if question not in fields and fields.keys() >= set(_SETS.get(question, [question])):
+        return _ticked(file, line, fields, _SETS[question])
+    return _in_field(file, line, fields, question)
+
+
+def _ticked(
+    file: InputFile, line: int, fields: Mapping[str, Any], boxes: tuple[str, ...]
+) -> list[tuple[str, str]]:
+    """Each annotator's set, from a field of ones and zeros for each label."""
+    names, marks = _parts(fields.get("annotators")), [_parts(fields[box]) for box in boxes]
+    if not any(map(any, marks)):
+        return []
+    if any(len(each) != len(names) or set(each) - {"0", "1"} for each in marks):
+        raise file.error(line, f"{listed_some(boxes)} must each have a 0 or 1 for each annotator.")
+    ticked = (
+        [_label_of(box) for box, mark in zip(boxes, own, strict=True) if mark == "1"]
+        for own in zip(*marks, strict=True)
+    )
+    return [(name, ";".join(own) or EMPTY_SET) for name, own in zip(names, ticked, strict=True)]
+
+
+def _in_field(
+    file: InputFile, line: int, fields: Mapping[str, Any], question: str
+) -> list[tuple[str, str]]:
     if question not in fields:
         raise file.error(
             line,
@@ -107,6 +179,8 @@ def _answers(file: InputFile, line: int, fields: Mapping[str, Any]) -> list[tupl
             "Name the annotators' labels with --label-column.",
         )
     given = fields[question]
+    if isinstance(given, dict) and file.options.multi:
+        return [(name, label) for name in given if (label := ";".join(_parts(given[name])))]
     if isinstance(given, dict):
         return [(name, label) for name in given for label in _parts(given[name]) if label]
     names, chosen = _parts(fields.get("annotators")), _parts(given)

@@ -1,7 +1,7 @@
 """Tables with several votes in a cell or in numbered slots, perhaps with who gave each."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.file_start import FileStart
@@ -22,7 +22,7 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
     with open_posts(file) as table:
         posts = PostColumns(table, parser)
         slots = _slots(posts)
-        answers_in = lru_cache(1000)(lambda cell: split_cell(cell, parser.is_known))
+        answers_in = lru_cache(1000)(partial(_answers, parser, len(slots) > 1))
         for line, cells, votes in wide_rows(posts, "label"):
             named = list(votes)
             unknown: list[Vote] = []
@@ -47,6 +47,13 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
                 file.skipped["with no text and no vote"] += 1
             else:
                 yield record._replace(unknown=tuple(unknown) or None)
+
+
+def _answers(parser: VoteParser, is_slot: bool, cell: str) -> list[str]:
+    """A slot holds one set. One column holds a list of them, as [["a", "b"], []] or a;b|a."""
+    if not parser.scheme.multi:
+        return split_cell(cell, parser.is_known)
+    return split_cell(cell, lambda text: is_slot or parser.scheme.find_label(text))
 
 
 def _names(file: InputFile, line: int, cell: str, answers: list[str], is_slot: bool) -> list[str]:

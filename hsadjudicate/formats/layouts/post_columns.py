@@ -15,6 +15,7 @@ from hsadjudicate.formats.table import Row, Table, column_key
 from hsadjudicate.formats.tables import open_table
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.keywords import as_list
+from hsadjudicate.question import FIRST_NAME
 from hsadjudicate.records import Record, Vote
 from hsadjudicate.text import listed_some
 
@@ -39,7 +40,8 @@ def wanted_columns(options: ImportOptions) -> set[str]:
     words = [*(word for word, _ in rater_words(options)), *options.reasons]
     raters = [column for word in words for _, column in readings(word)]
     ids = as_list(options.id_column)
-    names = (*_USUAL_NAMES, *columns, *ids, options.votes_column, *options.counts, *raters)
+    votes = (options.question, options.votes_column, options.out_of, *options.counts, *raters)
+    names = (*_USUAL_NAMES, *columns, *ids, *votes)
     return {column_key(name) for name in names if name}
 
 
@@ -135,6 +137,32 @@ class PostColumns:
         """Assign the column that `Table.choose` finds, if any."""
         index = self.table.choose(chosen, *usual)
         return None if index is None else self.assign(index, use)
+
+    def label_column(self, usual: str = FIRST_NAME, is_needed: bool = True) -> int | None:
+        """The column that --label-column names, else the question's own, else the `usual` one.
+
+        That one is some other question's, unless it `is_needed` and holds this one's labels.
+        """
+        table, file = self.table, self.file
+        if file.options.label_column or file.question == FIRST_NAME:
+            return table.choose(file.options.label_column, usual)
+        if (at := table.find(file.question)) is not None and at not in self.uses:
+            return at
+        if (at := table.find(usual)) is None or not is_needed:
+            return None
+        if file.may_read_label and self.holding_labels([at]):
+            if file.options.question and usual == FIRST_NAME:
+                file.remarks.append(
+                    f"It has no column {quoted(file.question)}, so {quoted(usual)} was read."
+                )
+            return at
+        if not file.options.question and column_key(usual) not in file.others_columns:
+            return at
+        file.remarks.append(
+            f"It has no column {quoted(file.question)}. If {quoted(usual)} answers that question, "
+            f"pass --label-column {usual}."
+        )
+        return None
 
     def unassigned(self) -> list[int]:
         return [index for index in range(len(self.table.header)) if index not in self.uses]

@@ -9,6 +9,7 @@ from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.json_posts import OneQuestion, object_at, post_record
 from hsadjudicate.formats.layouts.post_columns import open_posts
 from hsadjudicate.formats.layouts.tool_table import Choices, ToolTable, in_column, ticked
+from hsadjudicate.formats.nested import FREE_TEXT
 from hsadjudicate.formats.options import ImportOptions, rater_words, readings, wild_part
 from hsadjudicate.formats.table import cell_text, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
@@ -181,6 +182,8 @@ def _answer(
         boxes = [(label, cell_text(box)) for label, box in given.items() if label not in _TYPED_IN]
         if boxes and question.is_it(line, scheme):
             chosen = _chosen(boxes)
+        elif given and not boxes:
+            question.file.asked.setdefault(scheme, FREE_TEXT)
     return chosen
 
 

@@ -88,6 +88,7 @@ def _votes(parser: VoteParser, line: int, task: dict[str, Any]) -> tuple[Vote, .
             'this task has no "options" and no "label", so its answer is not a choice of one '
             "label. Only choice and yes-or-no tasks are read, as from textcat.manual.",
         )
+    file.shows_set |= object_at(file, line, task, "config").get("choice_style") == "multiple"
     file.columns["accept" if is_choice else "answer"] = "label"
     answer = cell_text(task.get("answer"))
     if answer not in (["accept"] if is_choice else _YES_OR_NO):
@@ -107,11 +108,14 @@ class _Questions:
         self.file = file
         self.question = OneQuestion(file, ("accept", "answer"))
         self._first_tasks: dict[str, tuple[object, dict[str, str]]] = {}
+        self._offered: dict[str, set[str]] = {}
 
     def is_wanted(self, line: int, task: dict[str, Any], fields: dict[str, Any]) -> bool:
         names = {key: value for key, value in fields.items() if isinstance(value, str)}
         options = objects_at(self.file, line, task, "options")
         names["options"] = "/".join(sorted(cell_text(option.get("id")) for option in options))
+        if self.file.options.all_questions:
+            names["options"] = self._as_first_offered(names["options"])
         asked = names.get("question" if _is_choice(task) else "label")
         if (chosen := self.question.chosen) and _is_choice(task):
             asked = chosen if chosen in names.values() else asked or names["options"]
@@ -119,6 +123,14 @@ class _Questions:
             return False
         self._compare(line, task, names)
         return True
+
+    def _as_first_offered(self, options: str) -> str:
+        """Options that were added during a study make no new question."""
+        own = set(options.split("/"))
+        first = next((x for x, its in self._offered.items() if its <= own or own <= its), options)
+        if len(self._offered) < _TASKS_REMEMBERED:
+            self._offered.setdefault(first, own)
+        return first
 
     def _compare(self, line: int, task: dict[str, Any], names: dict[str, str]) -> None:
         post, its_hash = cell_text(task.get("_input_hash")), task.get("_task_hash")

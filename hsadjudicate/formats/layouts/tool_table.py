@@ -10,13 +10,15 @@ from hsadjudicate.formats.layouts.post_columns import ID_NAMES, PostColumns
 from hsadjudicate.formats.table import Row, Table, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.records import Role
-from hsadjudicate.scheme import MAX_LABELS
 from hsadjudicate.text import fold, listed_some
 
 Choices = Callable[[list[str]], list[str]]
 """Gives the labels that a row chose in answer to one question."""
 
-_ROWS_LOOKED_AT = 1000
+ROWS_LOOKED_AT = 1000
+_FEW_ANSWERS = 9
+"""A column with more is not taken for the answers unless it is named."""
+_MAY_BE_UPLOADED = "no two raters differ on it, so it may have been uploaded with the posts"
 
 
 def ticked(boxes: Iterable[tuple[str, str]]) -> list[str]:
@@ -65,6 +67,7 @@ class ToolTable:
         self.time_at = self.posts.take("time", options.time_column, *times)
         self.drop(lambda name: name == tool_id)
         self._questions: dict[str, tuple[Choices, Collection[int]]] = {}
+        self._sure: set[str] = set()
 
     def free_columns(self) -> dict[str, int]:
         """The columns that have no use yet."""
@@ -75,8 +78,13 @@ class ToolTable:
             if is_the_tools(self.table.header[at]):
                 self.posts.assign(at, "not kept")
 
-    def offer(self, question: str, choices: Choices, columns: Collection[int]) -> None:
+    def offer(
+        self, question: str, choices: Choices, columns: Collection[int], is_sure: bool = False
+    ) -> None:
+        """It `is_sure` if the tool shows that it is a question, and no column of the posts."""
         self._questions[question] = (choices, columns)
+        if is_sure:
+            self._sure.add(question)
 
     def answers(
         self,
@@ -91,9 +99,16 @@ class ToolTable:
         `left_out` says why a row does not count, and `prefix` starts the post's own columns.
         """
         posts, file = self.posts, self.file
-        top = list(islice(self.table.rows, _ROWS_LOOKED_AT))
+        top = list(islice(self.table.rows, ROWS_LOOKED_AT))
         differing = [] if surely_answers else self._differing_within_posts(top)
+        for name in self._questions:
+            is_asked = surely_answers or name in self._sure or name in differing
+            if is_asked or self.parser.are_mostly_labels(self._given(name, top)):
+                file.asked[name] = ""
+            elif len(set(given := self._given(name, top))) in range(2, len(given) // 2 + 1):
+                file.asked[name] = _MAY_BE_UPLOADED
         choices, columns = self._chosen(top, differing, surely_answers)
+        file.asked_read = next((x for x, (its, _) in self._questions.items() if its is choices), "")
         for at in columns:
             posts.assign(at, "label", holds_labels=True)
         for name in self._questions if surely_answers else differing:
@@ -104,7 +119,9 @@ class ToolTable:
             if why := left_out(cells):
                 file.skipped[why] += 1
                 continue
-            votes = self.parser.named_votes(line, cells[self.rater_at], choices(cells), role(cells))
+            # Boxes that are saved as unticked are an answer, and empty cells are none.
+            answer = choices(cells) or ([] if any(cells[at].strip() for at in columns) else "")
+            votes = self.parser.named_votes(line, cells[self.rater_at], answer, role(cells))
             record = posts.record(line, cells, votes)
             time = None if self.time_at is None else cells[self.time_at]
             yield record if record.text else record._replace(text=None), time
@@ -134,7 +151,7 @@ class ToolTable:
             raise self.file.error(
                 None,
                 f"the annotators' labels could be in {names}. Name the one to read with "
-                "--label-column.",
+                "--label-column, or pass --all-questions.",
             )
         if not surely_answers and found[0] not in differing:
             self._remark_on_rivals(found[0], top)
@@ -160,7 +177,7 @@ class ToolTable:
         return [choice for _, cells in top for choice in choices(cells)]
 
     def _has_few_answers(self, question: str, top: Sequence[Row]) -> bool:
-        return 1 < len(set(self._given(question, top))) <= MAX_LABELS
+        return 1 < len(set(self._given(question, top))) <= _FEW_ANSWERS
 
     def _differing_within_posts(self, top: Sequence[Row]) -> list[str]:
         by_post = defaultdict(list)

@@ -10,6 +10,7 @@ from hsadjudicate.formats.options import is_pattern, rater_words, readings
 from hsadjudicate.formats.reasons import with_reason
 from hsadjudicate.formats.table import NO_HEADER, Row, after_prefix
 from hsadjudicate.formats.vote_parser import BLANK, VoteParser
+from hsadjudicate.question import FIRST_NAME
 from hsadjudicate.records import Rater, Record, Role, Vote
 from hsadjudicate.text import listed, listed_some
 
@@ -48,11 +49,11 @@ def wide_rows(
 
 
 def _raters(posts: PostColumns, expert_column: str, is_fixed: bool) -> list[Found]:
-    table, options, own_role = posts.table, posts.file.options, posts.parser.file_role
+    options, own_role = posts.file.options, posts.parser.file_role
     found = named_columns(posts, rater_words(options))
     taken = {*posts.uses, *(index for _, _, index in found)}
     chosen = options.label_column
-    index = table.choose(chosen, expert_column)
+    index = posts.label_column(expert_column, is_needed=not found)
     if index in taken:
         index = None
     if own_role and all(role is not own_role for _, role, _ in found):
@@ -70,6 +71,8 @@ def own_column(posts: PostColumns, usual: int | None, free: Sequence[int]) -> in
     named = table.find(posts.file.rater_name)
     if named is not None and named in free:
         return named
+    if posts.file.question != FIRST_NAME:  # Other questions may have the same labels.
+        free = [] if usual is not None else [at for at in free if at != table.find(FIRST_NAME)]
     found = {*posts.holding_labels(free), *([] if usual is None else [usual])}
     if len(found) == 1:
         return found.pop()
@@ -124,6 +127,15 @@ def named_columns(posts: PostColumns, words: Sequence[tuple[str, Role]]) -> list
     return list(dict.fromkeys(found))
 
 
+def words_naming_columns(posts: PostColumns) -> list[tuple[str, Role]]:
+    """Of --reference, --rater and --predictions, where the others name raters."""
+    return [
+        (word, role)
+        for word, role in rater_words(posts.file.options)
+        if any(posts.table.has(column) for _, column in readings(word))
+    ]
+
+
 def _by_pattern(posts: PostColumns, word: str, role: Role, taken: Collection[int]) -> list[Found]:
     header, every = posts.table.header, list(readings(word))
     name, pattern = every[1] if len(every) > 1 else every[0]
@@ -153,7 +165,7 @@ def rater_columns(posts: PostColumns, found: Sequence[Found]) -> list[RaterColum
         raise posts.file.error(
             None, "two columns would be raters of one name. Rename one, or pass --reference."
         )
-    posts.parser.options_name_columns = True
+    posts.file.names_columns = True
     raters = [(posts.parser.rater(None, name, role), index) for name, role, index in found]
     if len({rater for rater, _ in raters}) < len(raters):
         raise posts.file.error(
@@ -170,7 +182,7 @@ def _probabilities(posts: PostColumns, name: str, index: int) -> tuple[tuple[int
     for at in posts.unassigned():
         if spelling := after_prefix(f"{header[index]}_p_", header[at]):
             label = posts.parser.find(spelling)
-            if label is None:
+            if label is None or label not in labels:
                 raise posts.file.error(
                     None,
                     f"the column {quoted(header[at])} is not the probability of {listed(labels)}. "
@@ -197,8 +209,10 @@ def rows_with_votes(
         for column, index, seen in known:
             cell = cells[index]
             vote = seen.get(cell)
-            if vote is None and cell and (vote := parser.vote(line, column.rater, cell)):
-                seen[cell] = vote
+            if vote is None and cell:
+                vote = parser.vote(line, column.rater, cell)
+                if vote and parser.remembers(cell):
+                    seen[cell] = vote
             if blank and parser.is_blank_answer(line, column.rater.name, cell):
                 vote = Vote(column.rater, blank, BLANK)
             if column.probabilities:
@@ -221,7 +235,7 @@ def _with_probabilities(
             line, f"{quoted(column.rater.name)} has probabilities but no label. Add the label."
         )
     shares = parser.probabilities(line, column.rater, given)
-    if shares[parser.scheme.labels.index(vote.label)] < max(shares):
+    if not parser.scheme.multi and shares[parser.scheme.code(vote.label)] < max(shares):
         advice = (
             "The label is kept, though columns that map to one label add up to more for another."
             if len(given) > len(shares)
