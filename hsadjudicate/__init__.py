@@ -25,12 +25,14 @@ def __getattr__(name: str) -> "type[Project]":
     return _project_class()
 
 
-def create(path: PathName, labels: Names = None, *, ordinal: bool = False) -> "Project":
+def create(
+    path: PathName, labels: Names = None, *, ordinal: bool = False, multi: bool = False
+) -> "Project":
     """Start a project with these labels, or with NOT, HATE and OFFN. Overwrites nothing.
 
-    With `ordinal`, the labels are a scale, in the order given.
+    With `ordinal`, the labels are a scale, in the order given. With `multi`, an answer is a set.
     """
-    return _project_class().create(path, labels, ordinal=ordinal)
+    return _project_class().create(path, labels, ordinal=ordinal, multi=multi)
 
 
 def open(path: PathName | None = None, *, missing_ok: bool = False) -> "Project":

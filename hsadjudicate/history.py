@@ -82,6 +82,8 @@ class Reversal(NamedTuple):
     kind: Kind
     label: str | None
     """None unless it gave a label, and for a viewer from whom votes are hidden."""
+    question: int | None = None
+    """The id of the first that it answered."""
 
 
 class Event(NamedTuple):
@@ -100,6 +102,8 @@ class Event(NamedTuple):
     tag: str | None = None
     why: str | None = None
     """The reason for an exclusion."""
+    question: int | None = None
+    """The id of the question that a label answers. Every other event belongs to the post."""
     undone: bool = False
     """Derived: an undo of its batch is in force."""
 
@@ -133,9 +137,28 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
-    """One post's events, undone ones included."""
+    """One post's events that bear on one question, undone ones included."""
 
     events: tuple[Event, ...] = ()
+    beside: tuple[Event, ...] = ()
+    """The post's decisions on the other questions."""
+
+    @classmethod
+    def on(cls, question: int, events: Sequence[Event]) -> "History":
+        """From all of a post's events."""
+        own = tuple([event for event in events if event.question in (None, question)])
+        if len(own) == len(events):
+            return cls(own)
+        return cls(own, tuple(event for event in events if event.question not in (None, question)))
+
+    def _cancelled(self, events: Sequence[Event]) -> set[str]:
+        """The exclusions that were taken back, also by a later answer to another question."""
+        cancelled = {uuid for e in events if e.kind is Kind.INCLUDE for uuid in e.supersedes}
+        if self.beside:
+            replaced = {uuid for e in self.beside if not e.undone for uuid in e.supersedes}
+            replaced -= {uuid for event in events if event.question for uuid in event.supersedes}
+            cancelled |= replaced & {event.uuid for event in events if event.kind is Kind.EXCLUDE}
+        return cancelled
 
     def current(self, kind: Kind | None = None) -> list[Event]:
         """The events that are neither undone nor superseded, by adjudicator.
@@ -143,7 +166,7 @@ class History:
         They are those of one kind, or else the decisions, exclusions among them.
         """
         events = [event for event in self.events if not event.undone]
-        if cancelled := {uuid for e in events if e.kind is Kind.INCLUDE for uuid in e.supersedes}:
+        if cancelled := self._cancelled(events):
             events = [event for event in events if event.uuid not in cancelled]
         superseded = {uuid for event in events for uuid in event.supersedes}
         standing = [
@@ -163,7 +186,22 @@ class History:
 
     def by(self, adjudicator: str) -> "History":
         """One adjudicator's part. Its current decision stands even after another's tie-break."""
-        return History(tuple(e for e in self.events if e.adjudicator == adjudicator))
+        events, beside = (
+            tuple(event for event in part if event.adjudicator == adjudicator)
+            for part in (self.events, self.beside)
+        )
+        return History(events, beside)
+
+    def current_on_post(self) -> list[Event]:
+        """The current decisions on every question."""
+        every = (*self.events, *self.beside)
+        others = (History.on(q, every) for q in sorted({e.question or 0 for e in self.beside}))
+        return [*self.current(), *(e for other in others for e in other.current() if e.question)]
+
+    def was_revealed(self, answer: Event) -> bool:
+        """Whether the votes were shown after this blind answer, or after the post's last."""
+        later = (event.revealed for event in self.beside if event.adjudicator == answer.adjudicator)
+        return answer.revealed or (answer.mode is Mode.BLIND and any(later))
 
     def notes(self) -> list[Event]:
         """The notes in force. An adjudicator's own later note replaces their decision's."""

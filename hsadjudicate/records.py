@@ -44,6 +44,7 @@ SOURCES = (
     "unresolved",
     "majority",
     "excluded",
+    "not_applicable",
 )
 """Where a final label comes from, as exports and the JSON say it."""
 
@@ -78,6 +79,8 @@ class Origin(IntEnum):
     EXCLUDED = 10
     BY_MODEL = 11
     """Decided under a model's name, and by no person."""
+    NOT_APPLICABLE = 12
+    """A follow-up that its parent's final label closes."""
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ def make_study(votes=FEW, names="abcd", *options, splits=()):
 def forget_who(*names):
     """Make these raters' votes those of unknown raters."""
     for number, name in enumerate(names, 1):
-        sql(
-            f"UPDATE raters SET role = 'unknown', name = '(unknown) {number}' WHERE name = '{name}'"
-        )
+        named = f"(SELECT id FROM raters WHERE name = '{name}')"
+        sql(f"UPDATE roles SET role = 'unknown' WHERE rater = {named}")
+        sql(f"UPDATE raters SET name = '(unknown) {number}' WHERE name = '{name}'")
 
 
 def make_crowd(people=60, posts=400):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from hsadjudicate.agreement.soundness import Soundness
@@ -66,6 +67,30 @@ class Patterns:
         row = np.repeat(np.arange(len(patterns)), lengths)
         entries = np.arange(len(row)) + np.repeat(first - (np.cumsum(lengths) - lengths), lengths)
         return Patterns(len(patterns), row, self.rater[entries], self.label[entries])
+
+    def joined(self, other: "Patterns") -> "Patterns":
+        """With the votes that other raters have in the same patterns."""
+        pairs = (self.row, other.row), (self.rater, other.rater), (self.label, other.label)
+        row, rater, label = map(np.concatenate, pairs)
+        order = np.argsort(row, kind="stable")
+        return Patterns(self.size, row[order], rater[order], label[order])
+
+    @staticmethod
+    def alike(*tables: "Patterns") -> tuple[Ints, Ints]:
+        """Number the patterns that differ in these tables of 0 and 1, and give one of each number.
+
+        It compares sums of random 64-bit numbers, of which a million have a chance below one in
+        ten million to hold a false match.
+        """
+        rng, sums = np.random.default_rng(0), np.zeros(tables[0].size, np.uint64)
+        for table in tables:
+            salt = rng.integers(2**64, size=2 * table.rater.max(initial=0) + 2, dtype=np.uint64)
+            totals = np.concatenate([np.zeros(1, np.uint64), salt[2 * table.rater + table.label]])
+            sums += np.diff(totals.cumsum()[table.starts])
+        number, distinct = pd.factorize(sums)
+        example = np.empty(len(distinct), np.int64)
+        example[number] = np.arange(len(number))
+        return number.astype(np.int64, copy=False), example
 
     def of_raters(self, wanted: Sequence[bool]) -> "Patterns":
         """The votes of the raters for whom `wanted` is true. They keep their numbers."""

@@ -14,6 +14,7 @@ from hsadjudicate.cli.options import (
     db_or_demo,
     filter_options,
     open_project,
+    question_option,
     scope_options,
 )
 from hsadjudicate.text import counted, listed
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @db_option
+@question_option
 @scope_options
 @filter_options
 @as_option
@@ -66,6 +68,7 @@ def _recorded(summary: "DecideSummary") -> str:
 @click.argument("post_id", metavar="[ID]", required=False)
 @click.argument("label", required=False)
 @db_option
+@question_option
 @as_option
 @click.option(
     "--from",
@@ -184,13 +187,14 @@ def audit(size: int, db: Path, seed: int | None) -> None:
 @click.command()
 @click.argument("name", required=False, type=click.Choice(["default", "majority"]))
 @db_option
+@question_option
 @click.option(
     "--min-share",
     type=float,
     metavar="S",
     help="A majority also needs this share of the annotators' votes, from 0.5 to 1.",
 )
-def rule(name: str | None, db: Path, min_share: float | None) -> None:
+def rule(name: str | None, db: Path, **keywords: Any) -> None:
     """Choose what is final where nobody has decided, or print it.
 
     By default that is a unanimous vote, else the reference's. With `majority`, the label of more
@@ -202,13 +206,14 @@ def rule(name: str | None, db: Path, min_share: float | None) -> None:
       hsadjudicate rule majority --min-share 0.8
     """
     project = open_project(db)
-    say(str(project.rule(name, min_share=min_share)))
+    say(str(project.rule(name, **keywords)))
     tell_next_step(project)
 
 
 @click.command()
 @click.argument("markdown", metavar="[FILE]", required=False, type=click.Path(path_type=Path))
 @db_option
+@question_option
 @click.option(
     "--define",
     "definitions",
@@ -218,7 +223,7 @@ def rule(name: str | None, db: Path, min_share: float | None) -> None:
 )
 @click.option("--version", type=int, metavar="N", help="Print this version, not the present one.")
 def guidelines(
-    markdown: Path | None, db: Path, definitions: tuple[str, ...], version: int | None
+    markdown: Path | None, db: Path, definitions: tuple[str, ...], **keywords: Any
 ) -> None:
     """Store the guidelines that reviewers see, or print them.
 
@@ -230,7 +235,7 @@ def guidelines(
       hsadjudicate guidelines guide.md --define "OFFN=Insults a person."
     """
     project = open_project(db)
-    stored = project.guidelines(markdown, define=definitions, version=version)
+    stored = project.guidelines(markdown, define=definitions, **keywords)
     if markdown or definitions:
         say(f"Stored as version {stored.version}. In the review screen, g shows it.")
     else:

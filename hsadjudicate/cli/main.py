@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hsadjudicate.cli import decide, importing, infer, raters, review, sharing, stats
+from hsadjudicate.cli import decide, importing, infer, question, raters, review, sharing, stats
 from hsadjudicate.cli.console import prepare_output, tell, telling_warnings
 from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.version import VERSION
@@ -13,7 +13,13 @@ raters.raters.add_command(stats.quality)
 
 TASKS = {
     "The core job": [importing.import_, review.review, sharing.export],
-    "Get posts and models' votes": [review.demo, infer.fetch, infer.infer, infer.train],
+    "Get posts, questions and models' votes": [
+        review.demo,
+        infer.fetch,
+        question.question,
+        infer.infer,
+        infer.train,
+    ],
     "Decide, beside the screen": [
         decide.queue,
         decide.decide,

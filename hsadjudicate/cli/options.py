@@ -45,6 +45,9 @@ def db_or_demo(db: Path) -> Path:
     return demo_path() if click.confirm(question, err=True) else db
 
 
+question_option = click.option("--question", metavar="NAME", help="Default: the first question.")
+questions_option = click.option("--question", metavar="NAME", help="Default: every question.")
+
 as_option = click.option(
     "--as", "adjudicator", metavar="NAME", help="Who is deciding. Default: the login name."
 )

@@ -1,13 +1,13 @@
 """`hsadjudicate raters`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hsadjudicate.cli.console import say, say_table, tell
 from hsadjudicate.cli.next_step import tell_next_step
-from hsadjudicate.cli.options import db_option, open_project
+from hsadjudicate.cli.options import db_option, open_project, question_option, questions_option
 from hsadjudicate.text import counted, one_line, votes_and_others
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ def raters() -> None:
 
 @raters.command("list")
 @db_option
-def list_(db: Path) -> None:
+@question_option
+def list_(db: Path, **keywords: Any) -> None:
     """Show each rater's role and number of votes.
 
     \b
@@ -34,7 +35,7 @@ def list_(db: Path) -> None:
       hsadjudicate raters list
     """
     project = open_project(db)
-    table = project.raters()
+    table = project.raters(**keywords)
     roles = table.role.where(~table.excluded, table.role + " (excluded)")
     shown = table.assign(role=roles, votes=table.votes.map("{:,}".format)).drop(columns="excluded")
     say_table(list(shown.columns), shown.to_numpy().tolist(), right=[2])
@@ -61,8 +62,9 @@ def rename(old: str, new: str, db: Path) -> None:
 @raters.command()
 @click.argument("name")
 @db_option
+@questions_option
 @click.option("--yes", is_flag=True, help="Do not ask.")
-def remove(name: str, db: Path, yes: bool) -> None:
+def remove(name: str, db: Path, yes: bool, **keywords: Any) -> None:
     """Remove a rater and its votes, after asking. Decisions stay.
 
     \b
@@ -77,8 +79,8 @@ def remove(name: str, db: Path, yes: bool) -> None:
         click.confirm(f"Remove {describe(votes)}? This cannot be undone.", abort=True, err=True)
 
     project = open_project(db)
-    non_votes = project.count_non_votes(name)
-    removed = project.remove_rater(name, confirm=None if yes else ask)
+    non_votes = project.count_non_votes(name, **keywords)
+    removed = project.remove_rater(name, confirm=None if yes else ask, **keywords)
     say(f"Removed {describe(removed)}.")
     tell_next_step(project)
 
@@ -86,8 +88,9 @@ def remove(name: str, db: Path, yes: bool) -> None:
 @raters.command()
 @click.argument("name", required=False)
 @db_option
+@question_option
 @click.option("--none", "nobody", is_flag=True, help="Have no reference.")
-def reference(name: str | None, db: Path, nobody: bool) -> None:
+def reference(name: str | None, db: Path, nobody: bool, **keywords: Any) -> None:
     """Make a human rater the reference. The former one becomes a human rater.
 
     \b
@@ -98,7 +101,7 @@ def reference(name: str | None, db: Path, nobody: bool) -> None:
     if nobody == (name is not None):
         raise click.UsageError("Give either a rater's NAME or --none.")
     project = open_project(db)
-    project.set_reference(name)
+    project.set_reference(name, **keywords)
     say("The project has no reference." if nobody else f'The reference is "{name}".')
     tell_next_step(project)
 

@@ -16,6 +16,7 @@ from hsadjudicate.cli.options import (
     db_or_demo,
     demo_path,
     filter_options,
+    questions_option,
     scope_options,
     with_options,
 )
@@ -82,6 +83,7 @@ def _open_screen(
 
 @click.command()
 @db_option
+@questions_option
 @scope_options
 @filter_options
 @_screen_options

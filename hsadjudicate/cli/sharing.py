@@ -13,6 +13,8 @@ from hsadjudicate.cli.options import (
     filter_options,
     open_project,
     options_of,
+    question_option,
+    questions_option,
     scope_options,
 )
 from hsadjudicate.exporting.release.options import ReleaseOptions
@@ -23,6 +25,7 @@ from hsadjudicate.text import counted
 @click.command()
 @click.argument("out", type=click.Path(allow_dash=True, readable=False))
 @db_option
+@question_option
 @options_of(ExportOptions)
 @scope_options
 @filter_options
@@ -54,6 +57,7 @@ def export(out: str, db: Path, **keywords: Any) -> None:
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(readable=False))
 @db_option
+@questions_option
 @options_of(ReleaseOptions)
 def release(folder: str, db: Path, **keywords: Any) -> None:
     """Write a folder to publish: labels, votes and a dataset card.
@@ -102,6 +106,8 @@ def merge(other: Path, db: Path) -> None:
     )
     if merged.audit in _AUDIT_NEWS:
         tell(_AUDIT_NEWS[merged.audit])
+    for name in merged.questions:
+        tell(f'Added the question "{name}" from the other copy, without its votes.')
     for number in merged.guideline_versions:
         tell(
             "Kept a version of the guidelines from the other copy; this copy's stays in force. "

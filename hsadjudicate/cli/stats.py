@@ -12,7 +12,14 @@ from click.core import ParameterSource
 import hsadjudicate
 from hsadjudicate.cli.console import progress_bars, say, say_lines, terminal_width
 from hsadjudicate.cli.next_step import tell_next_step
-from hsadjudicate.cli.options import db_option, open_project, options_of, scope_options
+from hsadjudicate.cli.options import (
+    db_option,
+    open_project,
+    options_of,
+    question_option,
+    questions_option,
+    scope_options,
+)
 from hsadjudicate.report.document import Block
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.report.terminal import COLUMNS, lines_of
@@ -34,6 +41,7 @@ def _is_given(option: str) -> bool:
 
 @click.command()
 @db_option
+@question_option
 @scope_options
 @click.option(
     "--brief/--full",
@@ -70,6 +78,7 @@ def stats(db: Path, brief: bool | None, as_data: bool, top: int, **keywords: Any
 @click.command()
 @click.argument("out", type=click.Path(path_type=Path))
 @db_option
+@questions_option
 @scope_options
 @options_of(ReportOptions)
 def report(out: Path, db: Path, **keywords: Any) -> None:
@@ -95,6 +104,7 @@ def report(out: Path, db: Path, **keywords: Any) -> None:
 @click.command("alt-test")
 @click.argument("model")
 @db_option
+@question_option
 @click.option(
     "--epsilon",
     type=float,
@@ -125,6 +135,7 @@ def alt_test(db: Path, model: str, as_data: bool, top: int, **keywords: Any) -> 
 
 @click.command()
 @db_option
+@question_option
 @scope_options
 @click.option("--json", "as_data", is_flag=True, help="Unrounded, for every annotator.")
 @click.option(

@@ -21,7 +21,7 @@ from hsadjudicate.importing.refusals import REFUSED, refusal
 from hsadjudicate.importing.summary import FileSummary, ImportSummary, overlap, repeats, warnings
 from hsadjudicate.records import UNKNOWN_RATERS, Record, Role
 from hsadjudicate.scheme import Scheme
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.loading import load_snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_layout
 from hsadjudicate.store.ingest import Ingest
@@ -70,7 +70,7 @@ def import_inputs(
         has_hatecheck |= file.layout == HATECHECK
     require_reasons(inputs)
     stale, dropped, dropped_others = ingest.finish()
-    snapshot = Snapshot.load(store)
+    snapshot = load_snapshot(store)
     raters = list(dict.fromkeys(rater for file in summaries for rater in file.raters))
     new_posts = sum(file.counts.new_posts.total() for file in summaries)
     repeated = list(repeats(store, range(len(snapshot) - new_posts, len(snapshot))))
@@ -219,7 +219,7 @@ def _add_raters(ingest: Ingest, file: InputFile, done: int, alike: dict[str, str
         is_excluded = rater.name in file.excluded
         if rater.name == UNKNOWN_RATERS:
             continue  # The store makes as many place-holders as the posts need.
-        if role is None and (renamed := ingest.follow_rename(rater.name)):
+        if role is None and (renamed := ingest.follow_rename(rater)):
             file.remarks.append(f"{name} is the rater that is now called {quoted(renamed)}.")
         elif role is None:
             if rater.role is Role.REFERENCE and Role.REFERENCE in stored.values():

@@ -30,6 +30,7 @@ from hsadjudicate.inference.voter import (
 from hsadjudicate.models.panels import DEFAULT_PANEL, PANELS, Model
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.records import NoVote, Rater, Role
+from hsadjudicate.state.loading import load_snapshot
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
@@ -324,7 +325,7 @@ def _find(requested: Sequence[RequestedModel]) -> None:
 
 
 def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Iterator[RunSummary]:
-    snapshot = Snapshot.load(store)
+    snapshot = load_snapshot(store)
     if not len(snapshot):
         raise InputError("The project has no posts. Name a file to import.")
     wanted = scope.settled(store, snapshot).mask(snapshot)

@@ -24,7 +24,7 @@ from hsadjudicate.models.panels import Model
 from hsadjudicate.models.preparation import RECIPES, usual_recipe
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.loading import load_snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.text import counted
 from hsadjudicate.version import VERSION
@@ -63,7 +63,7 @@ def train(
     _require_free(out)
     with store.reading():
         skip_posts_without_text(store, progress.notify)
-        snapshot = Snapshot.load(store)
+        snapshot = load_snapshot(store)
         labelled = labelled_posts(store, snapshot, None, options.split or usual_split(snapshot))
         texts = [post.text for post in read_posts(store, labelled.posts)]
     remedy = "Decide more posts in `hsadjudicate review`, or name another --split."

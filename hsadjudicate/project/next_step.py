@@ -1,6 +1,6 @@
 """The command that most likely comes next. Each is offered only where the project allows it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ from hsadjudicate.models.installation import lacking_libraries
 from hsadjudicate.models.panels import PANELS
 from hsadjudicate.review.deciding import adjudicator_name
 from hsadjudicate.state.filters import Filter, Status
+from hsadjudicate.state.loading import as_snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import select_posts
 from hsadjudicate.state.snapshot import Snapshot
@@ -151,8 +153,12 @@ _AFTER = {
 }
 
 
-def next_step(store: Store, snapshot: Snapshot, after: str, given: Given) -> NextStep | None:
+def next_step(
+    store: Store, states: Sequence[QuestionState], after: str, given: Given
+) -> NextStep | None:
     """The first step that applies, of those that follow the command `after`."""
+    snapshot = as_snapshot(states[0])
+    store = store.on(snapshot.question.id)
     kept = {keyword: given[keyword] for keyword in _CARRIED.get(after, ()) if keyword in given}
     steps = (step(store, snapshot, kept) for step in _AFTER.get(after, _USUALLY))
     return next(filter(None, steps), None) if len(snapshot) else None

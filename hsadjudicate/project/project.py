@@ -7,9 +7,11 @@ that layer itself, so that no command waits for the libraries of the others.
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, cast
 
 from pandas import DataFrame
 
@@ -32,9 +34,11 @@ from hsadjudicate.keywords import (
 )
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
-from hsadjudicate.project import raters
+from hsadjudicate.project import questions, raters
 from hsadjudicate.project.next_step import NextStep, next_step
+from hsadjudicate.project.questions import QuestionWork
 from hsadjudicate.project.raters import Disagreeing, RuleSummary
+from hsadjudicate.question import Question
 from hsadjudicate.report.document import Block
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.options import ReportOptions
@@ -43,7 +47,9 @@ from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicat
 from hsadjudicate.review.session import Session
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
 from hsadjudicate.state.filters import Filter
+from hsadjudicate.state.loading import Loaded, as_snapshot, load_state
 from hsadjudicate.state.quality import gather_quality
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import WhereKeyword
 from hsadjudicate.state.selection import select_posts
@@ -52,6 +58,7 @@ from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import WAIT_SECONDS, Store
 from hsadjudicate.store.merge import MergeSummary, merge
 from hsadjudicate.store.opening import creating, open_migrated
+from hsadjudicate.store.questions import question_of, rename_question, require_question
 from hsadjudicate.store.schemes import load_scheme, save_scheme
 from hsadjudicate.store.voting import RaterChange
 
@@ -72,6 +79,19 @@ class _DryRunError(Exception):
     """Rolls the transaction back."""
 
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _takes_question(method: _Method) -> _Method:
+    """Give a method the keyword `question`, which does what `Project.question` does."""
+
+    @wraps(method)
+    def on_question(self: "Project", *given: Any, question: str | None = None, **more: Any) -> Any:
+        return method(self if question is None else self.question(question), *given, **more)
+
+    return cast(_Method, on_question)
+
+
 class Project:
     """An open project. Keywords follow the commands' flags, and `--as` is `adjudicator`.
 
@@ -82,7 +102,8 @@ class Project:
         self.path = path
         self._wait = wait
         self._store: Store | None = None
-        self._snapshot: Snapshot | None = None
+        self._question: int | None = None
+        self._loaded: Loaded = {}
 
     @classmethod
     def open(cls, path: PathName, wait: float = WAIT_SECONDS, *, missing_ok: bool = False) -> Self:
@@ -96,9 +117,13 @@ class Project:
         return project
 
     @classmethod
-    def create(cls, path: PathName, labels: Names = None, *, ordinal: bool = False) -> Self:
+    def create(
+        cls, path: PathName, labels: Names = None, *, ordinal: bool = False, multi: bool = False
+    ) -> Self:
         """A project with no posts, and these labels or the default ones. Overwrites nothing."""
-        scheme = DEFAULT_SCHEME if labels is None else Scheme.of(as_list(labels))
+        scheme = Scheme.of(
+            DEFAULT_SCHEME.labels if labels is None else as_list(labels), multi=multi
+        )
         with creating(as_path(path)) as store:
             save_scheme(store, replace(scheme, ordinal=ordinal))
         return cls.open(path)
@@ -127,15 +152,73 @@ class Project:
         """The connection, for the layers below. It is no part of the public interface."""
         if self._store is None:
             self._store = open_migrated(self.path, self._wait)
-        return self._store
+        store = self._store
+        return store.on(self._question) if self._question else store.each_question()[0]
+
+    def question(self, name: str) -> Self:
+        """The same open project, with every method working on this question."""
+        found = require_question(self.store, str(name))
+        other = copy(self)
+        other._question = found.id
+        return other
+
+    @property
+    def named(self) -> str | None:
+        """The question that `question` chose, if any."""
+        return question_of(self.store).name if self._question else None
+
+    def _named_or_all(self) -> list[Store]:
+        return [self.store] if self._question else self.store.each_question()
+
+    def questions(self) -> DataFrame:
+        """A row for each question: question, kind, labels, if, votes and decided."""
+        return questions.question_table(self.store)
+
+    def add_question(
+        self,
+        name: str,
+        labels: Names,
+        *,
+        multi: bool = False,
+        ordinal: bool = False,
+        if_: str | None = None,
+    ) -> Question:
+        """Ask another question. With `if_`, such as `label=HATE,OFFN`, it is a follow-up."""
+        return questions.add_question(self.store, name, labels, multi, ordinal, if_)
+
+    def rename_question(self, old: str, new: str) -> None:
+        """Give a question another name."""
+        rename_question(self.question(old).store, new)
+
+    def remove_question(
+        self, name: str, *, confirm: Callable[[QuestionWork], object] | None = None
+    ) -> QuestionWork:
+        """Remove a question with its votes. `confirm` is told of those first, and may raise."""
+        return questions.remove_question(self.question(name).store, confirm)
+
+    def _state(self, store: Store) -> QuestionState:
+        """Call it while reading."""
+        if not all(state.is_current(store) for state in self._loaded.values()):
+            self._loaded.clear()
+        return load_state(store, self._loaded)
+
+    @contextmanager
+    def _reading_state(self) -> Iterator[QuestionState]:
+        """The question as it is now. Every query in the block sees that same moment."""
+        with self.store.reading():
+            yield self._state(self.store)
+
+    @contextmanager
+    def _reading_all(self) -> Iterator[list[QuestionState]]:
+        """The same for every question, unless one is named."""
+        with self.store.reading():
+            yield [self._state(store) for store in self._named_or_all()]
 
     @contextmanager
     def _reading(self) -> Iterator[Snapshot]:
-        """The project as it is now. Every query in the block sees that same moment."""
-        with self.store.reading():
-            if self._snapshot is None or not self._snapshot.is_current(self.store):
-                self._snapshot = Snapshot.load(self.store)
-            yield self._snapshot
+        """`_reading_state`, for what needs one label a post."""
+        with self._reading_state() as state:
+            yield as_snapshot(state)
 
     @contextmanager
     def _reading_scope(self, scope: Scope) -> Iterator[tuple[Snapshot, Scope]]:
@@ -240,6 +323,7 @@ class Project:
 
         return infer(self.path, options, told, import_files if paths else None)
 
+    @_takes_question
     def train(
         self,
         source: PathName,
@@ -255,6 +339,7 @@ class Project:
         told = progress or ProgressLog()
         return train(self.store, str(source), as_path(out), options, schedule, told)
 
+    @_takes_question
     def review(
         self,
         *,
@@ -268,11 +353,13 @@ class Project:
         name = adjudicator_name(adjudicator)
         return Session(self.store, name, scope, selection, blind, as_names(show))
 
+    @_takes_question
     def queue(self, **keywords: Any) -> DataFrame:
         """The posts that `review` would list, up to a `limit`: split, id, text, then the votes."""
         with self._queue(**keywords) as table:
             return DataFrame(table.rows(), columns=table.columns)
 
+    @_takes_question
     def write_queue(self, stream: TextIO, *, raw: bool = False, **keywords: Any) -> QueueSummary:
         """`queue` as CSV, written a few rows at a time."""
         with self._queue(**keywords) as table:
@@ -291,12 +378,13 @@ class Project:
             yield QueueTable(self.store, snapshot, scope, selection, posts[:limit])
 
     def _select(
-        self, snapshot: Snapshot, scope: Scope, selection: Filter, adjudicator: str | None
+        self, snapshot: QuestionState, scope: Scope, selection: Filter, adjudicator: str | None
     ) -> Ints:
         """In a shard, decided means decided by this adjudicator."""
         name = adjudicator_name(adjudicator) if selection.shard else None
-        return select_posts(self.store, snapshot, scope, selection, name)
+        return select_posts(self.store.on(snapshot.question.id), snapshot, scope, selection, name)
 
+    @_takes_question
     def decide(self, id: object, label: object = None, **keywords: Any) -> DecideSummary:
         """Give one post a label or tags, or exclude it.
 
@@ -305,6 +393,7 @@ class Project:
         given = None if label is None else str(label)
         return deciding.decide(self.store, str(id), given, DecideOptions.of(**keywords))
 
+    @_takes_question
     def decide_from(
         self, file: PathName, *, encoding: str = "utf-8", **keywords: Any
     ) -> DecideSummary:
@@ -316,6 +405,7 @@ class Project:
         """Draw a random sample of `size` posts, or grow it to that."""
         return auditing.draw_audit(self.store, size, seed)
 
+    @_takes_question
     def export(
         self,
         out: PathName | TextIO,
@@ -343,6 +433,7 @@ class Project:
             posts = self._select(snapshot, known, selection.settled(everything=True), adjudicator)
             return export(self.store, snapshot, out, posts, known, options, progress)
 
+    @_takes_question
     def guidelines(
         self, file: PathName | None = None, *, define: Pairs = None, version: int | None = None
     ) -> guidelines.Guidelines:
@@ -371,18 +462,22 @@ class Project:
 
     def next_step(self, after: str, **given: Any) -> NextStep | None:
         """The command that most likely follows the one named, with the options `given` to it."""
-        with self._reading() as snapshot:
-            return next_step(self.store, snapshot, after, given)
+        project = self if given.get("question") is None else self.question(given["question"])
+        with project._reading_all() as states:
+            return next_step(self.store, states, after, given)
 
+    @_takes_question
     def raters(self) -> DataFrame:
         """A row for each rater: rater, role, votes, checkpoint and excluded."""
         return raters.rater_table(self.store)
 
+    @_takes_question
     def rater_quality(self, **keywords: Any) -> list[dict[str, Any]]:
         """The annotators, worst first, as `raters quality --json` gives them."""
         with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
             return gather_quality(snapshot, scope).as_json()
 
+    @_takes_question
     def rater_quality_tables(self, *, top: int | None = None, **keywords: Any) -> list[Block]:
         """The sentences and tables that `raters quality` prints."""
         within("--top", top, 1)
@@ -393,13 +488,15 @@ class Project:
         """Give a rater another name."""
         raters.rename_rater(self.store, old, new)
 
+    @_takes_question
     def count_non_votes(self, name: str) -> int:
         """A model's refusals and unreadable answers, which are removed with it."""
-        return raters.count_non_votes(self.store, name)
+        return raters.count_non_votes(self._named_or_all(), name)
 
+    @_takes_question
     def remove_rater(self, name: str, *, confirm: Callable[[int], object] | None = None) -> int:
         """Remove a rater and count its votes. `confirm` gets that count first, and may raise."""
-        return raters.remove_rater(self.store, name, confirm)
+        return raters.remove_rater(self._named_or_all(), name, confirm)
 
     def exclude_rater(self, name: Names, *, why: str = "") -> list[RaterChange]:
         """Take one rater, or several, out of every figure and rule. Their votes are kept."""
@@ -415,16 +512,19 @@ class Project:
         """Join `other` into `into`. `keep` gives the name whose vote counts where they differ."""
         return raters.merge_raters(self.store, into, other, keep)
 
+    @_takes_question
     def set_reference(self, name: str | None) -> None:
         """Make a human rater the reference, or with None have no reference."""
         raters.set_reference(self.store, name)
 
+    @_takes_question
     def rule(self, name: str | None = None, *, min_share: float | None = None) -> RuleSummary:
         """Set the rule for final labels, `default` or `majority`, if one is named. Returns it."""
         raters.set_rule(self.store, name, min_share)
-        with self._reading() as snapshot:
+        with self._reading_state() as snapshot:
             return RuleSummary.of(snapshot)
 
+    @_takes_question
     def stats(self, **keywords: Any) -> dict[str, Any]:
         """The figures of `stats --json`."""
         from hsadjudicate.report.as_json import as_json
@@ -435,6 +535,7 @@ class Project:
             results = gather(self.store, snapshot, scope, by=options.by, cluster=options.cluster)
             return as_json(results, options.margin)
 
+    @_takes_question
     def stats_tables(self, *, brief: bool = False, **keywords: Any) -> list[Block]:
         """The headings, sentences and tables that `stats --full` prints, or `stats --brief`."""
         from hsadjudicate.report.sections import in_full
@@ -447,6 +548,7 @@ class Project:
                 return gather_overview(self.store, snapshot, scope, results).brief(options.margin)
             return in_full(results, options.margin)
 
+    @_takes_question
     def report(self, out: PathName, **keywords: Any) -> "ReportSummary":
         """Write a report in HTML, Markdown or LaTeX, and its figures in a folder beside it."""
         from hsadjudicate.exporting.reports import write_report
@@ -457,10 +559,12 @@ class Project:
             models = describe_models(snapshot.raters)
             return write_report(self.store, snapshot, as_path(out), scope, options, models)
 
+    @_takes_question
     def alt_test(self, model: str, *, epsilon: float, **keywords: Any) -> dict[str, Any]:
         """Whether a model could replace the annotators, as `alt-test --json` gives it."""
         return self._alt_test(model, epsilon, Scope.of(**keywords)).as_json()
 
+    @_takes_question
     def alt_test_tables(self, model: str, *, epsilon: float, **keywords: Any) -> list[Block]:
         """The verdict and the tables that `alt-test` prints."""
         options = ReportOptions.take(keywords, "top")
@@ -472,6 +576,7 @@ class Project:
         with self._reading_scope(asked) as (snapshot, scope):
             return gather_alt_test(snapshot, scope, model, epsilon)
 
+    @_takes_question
     def votes(
         self,
         split: str | None = None,
@@ -486,6 +591,7 @@ class Project:
         with self._reading_scope(asked) as (snapshot, scope):
             return frames.votes(self.store, snapshot, scope)
 
+    @_takes_question
     def final_labels(
         self, split: str | None = None, where: WhereKeyword = None, **more: Any
     ) -> DataFrame:
@@ -495,6 +601,7 @@ class Project:
         with self._reading_scope(Scope.of(split=split, where=where, **more)) as (snapshot, scope):
             return frames.final_labels(self.store, snapshot, scope)
 
+    @_takes_question
     def statistics(
         self,
         split: str | None = None,
@@ -513,6 +620,7 @@ class Project:
         with self._reading_scope(asked) as (snapshot, scope):
             return frames.statistics(gather(self.store, snapshot, scope, by=by, cluster=cluster))
 
+    @_takes_question
     def release(
         self,
         folder: PathName,

@@ -10,7 +10,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import one_of, within
 from hsadjudicate.records import ANNOTATORS, UNKNOWN_RATERS, Role, rater_name
 from hsadjudicate.report.results import lone_votes
-from hsadjudicate.state.snapshot import Snapshot, rater_number
+from hsadjudicate.state.question_state import QuestionState, rater_number
 from hsadjudicate.store import non_votes, raters, voting
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.raters import StoredRater, list_raters
@@ -19,18 +19,29 @@ from hsadjudicate.store.voting import Difference, RaterChange
 from hsadjudicate.text import counted, listed
 
 
-def _find(store: Store, name: str) -> StoredRater:
-    known = raters.list_raters(store)
-    return known[rater_number(known, name)]
+def _everyone(store: Store) -> list[StoredRater]:
+    """A rater comes once for each question in which it has a role."""
+    return [rater for question in store.each_question() for rater in list_raters(question)]
+
+
+def _find(known: Sequence[StoredRater], name: str) -> StoredRater:
+    first: dict[str, StoredRater] = {}
+    for rater in known:
+        first.setdefault(rater.name, rater)
+    rater_number(list(first.values()), name)
+    return first[name]
 
 
 def _listed_as(rater: StoredRater) -> str:
     return UNKNOWN_RATERS if rater.role is Role.UNKNOWN else rater.name
 
 
-def _find_all(store: Store, name: str) -> list[StoredRater]:
-    """One rater, or all the unknown ones."""
-    return [r for r in raters.list_raters(store) if _listed_as(r) == name] or [_find(store, name)]
+def _find_all(questions: Sequence[Store], name: str) -> list[tuple[Store, StoredRater]]:
+    """One rater, or all the unknown ones, in each of these questions."""
+    known = [(store, rater) for store in questions for rater in list_raters(store)]
+    if not (found := [(store, rater) for store, rater in known if _listed_as(rater) == name]):
+        _find([rater for _, rater in known], name)
+    return found
 
 
 def rater_table(store: Store) -> pd.DataFrame:
@@ -49,30 +60,33 @@ def rater_table(store: Store) -> pd.DataFrame:
 def rename_rater(store: Store, old: str, new: str) -> None:
     new = rater_name(new)
     with store.writing():
-        rater = _find(store, old)
-        if any(other.name == new for other in raters.list_raters(store)):
+        rater = _find(everyone := _everyone(store), old)
+        if any(other.name == new for other in everyone):
             raise InputError(f'There is already a rater "{new}". Choose another name.')
         raters.rename_rater(store, rater.id, new)
 
 
-def count_non_votes(store: Store, name: str) -> int:
-    return sum(non_votes.count_non_votes_by(store, rater.id) for rater in _find_all(store, name))
+def count_non_votes(questions: Sequence[Store], name: str) -> int:
+    found = _find_all(questions, name)
+    return sum(non_votes.count_non_votes_by(store, rater.id) for store, rater in found)
 
 
-def remove_rater(store: Store, name: str, confirm: Callable[[int], object] | None) -> int:
-    totals = raters.vote_totals(store)
-    votes = sum(totals.get(rater.id, 0) for rater in _find_all(store, name))
+def remove_rater(
+    questions: Sequence[Store], name: str, confirm: Callable[[int], object] | None
+) -> int:
+    totals = {store: raters.vote_totals(store) for store in questions}
+    votes = sum(totals[store].get(rater.id, 0) for store, rater in _find_all(questions, name))
     if confirm:
         confirm(votes)
-    with store.writing():
-        for rater in _find_all(store, name):
+    with questions[0].writing():
+        for store, rater in _find_all(questions, name):
             voting.remove_rater(store, rater.id)
     return votes
 
 
 def set_reference(store: Store, name: str | None) -> None:
     with store.writing():
-        rater = None if name is None else _find(store, name)
+        rater = None if name is None else _find(list_raters(store), name)
         if rater and rater.role is Role.MODEL:
             raise InputError(
                 f'"{name}" is a model, and models alone never make a final label. If these are '
@@ -90,11 +104,11 @@ def set_exclusion(
     with store.writing():
         before = len(voting.list_changes(store))
         for name in dict.fromkeys(names):
-            rater = _find(store, name)
+            rater = _find(everyone := _everyone(store), name)
             if rater.excluded == excluded:
                 state = "excluded already" if excluded else "not excluded"
                 raise InputError(f'"{name}" is {state}. Nothing was changed.')
-            if rater.role is Role.REFERENCE:
+            if any(each.name == name and each.role is Role.REFERENCE for each in everyone):
                 raise InputError(
                     f'"{name}" is the reference. First run `hsadjudicate raters reference --none`.'
                 )
@@ -121,11 +135,13 @@ class Disagreeing:
 
 
 def _mergeable(store: Store, into: str, other: str) -> tuple[StoredRater, StoredRater]:
-    a, b = _find(store, into), _find(store, other)
+    everyone = _everyone(store)
+    a, b = _find(everyone, into), _find(everyone, other)
+    inferred = [rater.name for rater in everyone if rater.provenance]
     objections = {
         "they are one rater": a == b,
         "one is a model and the other a person": (a.role is Role.MODEL) != (b.role is Role.MODEL),
-        "`infer` keeps each model's votes apart": a.provenance or b.provenance,
+        "`infer` keeps each model's votes apart": into in inferred or other in inferred,
         "the second is the reference. Name it first": b.role is Role.REFERENCE,
         "only one is excluded. Exclude or include the other first": a.excluded != b.excluded,
     }
@@ -160,7 +176,7 @@ class RuleSummary:
     lone_votes: int = 0
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "RuleSummary":
+    def of(cls, snapshot: QuestionState) -> "RuleSummary":
         rule = snapshot.rule
         return cls(rule.name, rule.min_share, snapshot.count_sources(), snapshot.count_lone_votes())
 

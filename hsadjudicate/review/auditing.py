@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from hsadjudicate.agreement.strata import draw
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import within
+from hsadjudicate.state.loading import load_states
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.audit import Audit, resize_audit, save_audit
 from hsadjudicate.store.database import Store
@@ -23,6 +27,7 @@ class AuditSummary:
 
 
 def _drawn(store: Store, snapshot: Snapshot, size: int, seed: int | None) -> Audit:
+    """Its strata come from these votes, and serve every question."""
     audit = snapshot.audit
     if audit is None:
         if not len(snapshot):
@@ -49,9 +54,11 @@ def draw_audit(store: Store, size: int, seed: int | None) -> AuditSummary:
         raise InputError("An audit needs at least one post.")
     within("--seed", seed, 0, 2**63 - 1)
     with store.writing():
-        snapshot = Snapshot.load(store)
+        states = load_states(store)
+        snapshot = members_of(next((s for s in states if s.raters), states[0]))[0]
         audit = _drawn(store, snapshot, size, seed)
-    answered = snapshot.marked(Mark.ANSWERED | Mark.EXCLUDED, audit.order[: audit.size])
+    sample, usable = audit.order[: audit.size], int(Mark.ANSWERED | Mark.EXCLUDED)
+    answered = np.all([state.deciding_marks(sample) & usable for state in states], axis=0)
     return AuditSummary(
         size=audit.size,
         seed=audit.seed,

@@ -49,7 +49,7 @@ def set_guidelines(
 ) -> None:
     with store.writing():
         before, scheme = guidelines.load_wording(store), load_scheme(store)
-        given = {scheme.require(label): text.strip() for label, text in definitions}
+        given = {scheme.require_label(label): text.strip() for label, text in definitions}
         save_scheme(store, replace(scheme, definitions={**scheme.definitions, **given}))
         if markdown:
             guidelines.save_markdown(store, read_text(markdown))

@@ -43,8 +43,8 @@ class Columns:
         self._small: dict[str, CodedColumn] = {}
         self._latest: CodedColumn | None = None
         self._masks: dict[tuple[str, Values], NDArray[np.bool_]] = {}
-        self.settling: dict[str, frozenset[Role]] = {}
-        """For the columns that have picked posts: the roles whose votes each restates."""
+        self.settling: dict[tuple[int, str], frozenset[Role]] = {}
+        """By a question's id and a column that has picked posts: whose votes it restates."""
 
     def read(self, store: Store, name: str) -> CodedColumn:
         """A column by which to group or choose posts. Each post must have one value in it."""

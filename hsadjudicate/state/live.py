@@ -21,12 +21,14 @@ from hsadjudicate.state.auditing import (
     usable_length,
 )
 from hsadjudicate.state.final_labels import majority
+from hsadjudicate.state.loading import load_snapshot, note_deciders
+from hsadjudicate.state.question_state import DECIDED
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import Selector, decided_by_me
-from hsadjudicate.state.snapshot import DECIDED, OutcomeGroups, Snapshot, load_bulk_raters
+from hsadjudicate.state.snapshot import OutcomeGroups, Snapshot
 from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import decided_by, deciding_raters
+from hsadjudicate.store.events import decided_by
 from hsadjudicate.store.outcomes import Mark, Outcomes, load_outcomes
 
 MAX_PAIRS = 66
@@ -56,7 +58,7 @@ class LiveState:
 
     def __init__(self, store: Store, scope: Scope, adjudicator: str | None) -> None:
         with store.reading():
-            self.snapshot = Snapshot.load(store)
+            self.snapshot = load_snapshot(store)
             scope.load(store, self.snapshot)
             self.mine = decided_by_me(store, self.snapshot, adjudicator) if adjudicator else None
         self._adjudicator = adjudicator
@@ -152,8 +154,7 @@ class LiveState:
             if revision == since:
                 return np.empty(0, dtype=np.int64)
             new = load_outcomes(store, since)
-            bulk_raters = load_bulk_raters(store, snapshot.raters + snapshot.excluded)
-            deciding = snapshot.deciding | deciding_raters(store, since)
+            has_new_deciders = note_deciders(store, snapshot, since)
             own = decided_by(store, self._adjudicator, since) if self._adjudicator else None
         known = new.post < len(snapshot)
         new = Outcomes(new.post[known], new.decided[known], new.marks[known])
@@ -166,10 +167,9 @@ class LiveState:
         # Decisions that were copied from a model come in a file, and never key by key.
         copied = self._counts.soundness.in_decisions
         is_as_sound = len(new.post) < _MANY_DECISIONS or snapshot.in_decisions() == copied
-        if is_as_sound and (bulk_raters, deciding) == (snapshot.bulk_raters, snapshot.deciding):
+        if is_as_sound and not has_new_deciders:
             self._move(before, snapshot.groups(counted))
         else:
-            snapshot.bulk_raters, snapshot.deciding = bulk_raters, deciding
             self.count(self.scope)
         return new.post
 

@@ -11,8 +11,10 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import as_list
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Role
 from hsadjudicate.state.columns import resolve_value
+from hsadjudicate.state.question_state import EVERY, Posts, QuestionState
 from hsadjudicate.state.scope_options import ScopeOptions, as_where, by_column
-from hsadjudicate.state.snapshot import EVERY, Posts, Snapshot
+from hsadjudicate.state.sets import members_of
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.columns import list_columns, resolve_column
 from hsadjudicate.store.database import Store
 
@@ -56,7 +58,7 @@ class Scope(ScopeOptions):
     With a `where`, a snapshot must have been through `settled` or `load` before `mask`.
     """
 
-    def settled(self, store: Store, snapshot: Snapshot) -> Self:
+    def settled(self, store: Store, snapshot: QuestionState) -> Self:
         """With columns and values as the posts spell them, and loaded. Unknown ones are refused."""
         where = []
         for pair in self.where:
@@ -67,35 +69,37 @@ class Scope(ScopeOptions):
         scope.load(store, snapshot)
         return scope
 
-    def load(self, store: Store, snapshot: Snapshot) -> None:
+    def load(self, store: Store, snapshot: QuestionState) -> None:
         """Give a snapshot what the scope needs, if it was settled on an older one."""
         columns = snapshot.columns
         for column, values in by_column(self.where).items():
             columns.load(store, column, values)
-            if column not in columns.settling:
-                columns.settling[column] = snapshot.checks.settling(columns.codes(store, column))
+            if (key := (snapshot.question.id, column)) not in columns.settling:
+                codes = columns.codes(store, column)
+                found = (member.checks.settling(codes) for member in members_of(snapshot))
+                columns.settling[key] = frozenset().union(*found)
 
     @property
     def has_every_post(self) -> bool:
         return self == Scope(raters=self.raters)
 
-    def mask(self, snapshot: Snapshot, posts: Posts = EVERY) -> Mask:
+    def mask(self, snapshot: QuestionState, posts: Posts = EVERY) -> Mask:
         """Whether each of these posts counts in the scope's figures. An excluded one does not."""
         return self.with_excluded(snapshot, posts) & snapshot.included(posts)
 
-    def excluded(self, snapshot: Snapshot) -> Ints:
+    def excluded(self, snapshot: QuestionState) -> Ints:
         """The posts that would count, were they not excluded."""
         posts = np.flatnonzero(~snapshot.included())
         return posts[self.with_excluded(snapshot, posts)]
 
-    def with_excluded(self, snapshot: Snapshot, posts: Posts = EVERY) -> Mask:
+    def with_excluded(self, snapshot: QuestionState, posts: Posts = EVERY) -> Mask:
         """Whether each of these posts is in scope, be it excluded or not."""
         mask = snapshot.in_split(self.split, posts)
         for column, values in by_column(self.where).items():
             mask &= snapshot.columns.having(column, values)[posts]
         return mask
 
-    def chosen(self, snapshot: Snapshot) -> list[int]:
+    def chosen(self, snapshot: QuestionState) -> list[int]:
         """The numbers of the raters in scope, in the project's order."""
         raters = snapshot.raters
         if self.raters is None:
@@ -112,7 +116,8 @@ class Scope(ScopeOptions):
 
     def settling(self, snapshot: Snapshot) -> frozenset[Role]:
         """The roles whose votes are restated by what picks the scope's posts."""
-        found = [snapshot.columns.settling[column] for column in by_column(self.where)]
+        settling, question = snapshot.columns.settling, snapshot.question.id
+        found = [settling[question, column] for column in by_column(self.where)]
         found += [] if self.split is None else [snapshot.checks.settling_splits]
         return frozenset().union(*found)
 

@@ -6,17 +6,19 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints, Mask
+from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
 from hsadjudicate.errors import InputError
 from hsadjudicate.ranking.learned import MIN_POSTS, comparable_posts, learned_scores
 from hsadjudicate.ranking.plain import RankedVotes, plain_scores
-from hsadjudicate.records import Role
+from hsadjudicate.records import ANNOTATORS, Role
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Shard, Status
 from hsadjudicate.state.final_labels import majority
-from hsadjudicate.state.quality import stands_alone
+from hsadjudicate.state.question_state import DECIDED, EVERY, Posts, QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import DECIDED, EVERY, Posts, Snapshot
+from hsadjudicate.state.sets import SetSnapshot, members_of
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import decided_by, list_tags, posts_tagged, spellings_of
 from hsadjudicate.store.index import load_post_hashes, load_scores
@@ -36,11 +38,11 @@ _MARKS = {
 _FEW_ANNOTATORS = 4
 
 
-def _as_mask(snapshot: Snapshot, posts: Ints) -> Mask:
+def _as_mask(snapshot: QuestionState, posts: Ints) -> Mask:
     return np.bincount(posts, minlength=len(snapshot))[: len(snapshot)] > 0
 
 
-def decided_by_me(store: Store, snapshot: Snapshot, adjudicator: str) -> Mask:
+def decided_by_me(store: Store, snapshot: QuestionState, adjudicator: str) -> Mask:
     return _as_mask(snapshot, decided_by(store, adjudicator, since=0))
 
 
@@ -57,12 +59,11 @@ def _shuffled(hashes: Ints, seed: int) -> Ints:
     return _ascending((keys >> np.uint64(32)).astype(np.int64))
 
 
-def rank_scores(store: Store, snapshot: Snapshot, chosen: Sequence[int]) -> Ints:
-    """From 0 (review first) to about `SCALE`, by the votes of the raters with these numbers."""
+def _ranked_votes(snapshot: Snapshot, chosen: Sequence[int]) -> RankedVotes:
     others = [number for number in chosen if snapshot.raters[number].role is not Role.REFERENCE]
     raters, labels = [snapshot.raters[number] for number in others], len(snapshot.scheme.labels)
     reference = snapshot.reference_vote
-    votes = RankedVotes(
+    return RankedVotes(
         labels,
         snapshot.pattern,
         snapshot.patterns.only(others),
@@ -70,13 +71,35 @@ def rank_scores(store: Store, snapshot: Snapshot, chosen: Sequence[int]) -> Ints
         is_named=np.array([rater.role is not Role.UNKNOWN for rater in raters], dtype=np.bool_),
         probabilities={},
     )
-    comparable, everyone = comparable_posts(votes), len(chosen) == len(snapshot.raters)
+
+
+def _set_scores(state: SetSnapshot, chosen: Sequence[int]) -> Ints:
+    """The mean of the members' plain scores, from the votes alone."""
+    total = np.zeros(len(state), np.int64)
+    for member in state.members:
+        votes = replace(_ranked_votes(member, chosen), pattern=np.arange(member.patterns.size))
+        total += plain_scores(votes)[member.pattern]
+    return total // len(state.members)
+
+
+def rank_scores(store: Store, state: QuestionState, chosen: Sequence[int]) -> Ints:
+    """From 0 (review first) to about `SCALE`, by the votes of the raters with these numbers."""
+    if isinstance(state, SetSnapshot):
+        return _set_scores(state, chosen)
+    (snapshot,) = members_of(state)
+    votes, labels = _ranked_votes(snapshot, chosen), len(snapshot.scheme.labels)
+    raters = [r for n in chosen if (r := snapshot.raters[n]).role is not Role.REFERENCE]
+    # The stored scores count every rater, and also a follow-up's votes that do not apply.
+    everyone = len(chosen) == len(snapshot.raters) and not snapshot.follow_up
+    comparable = comparable_posts(votes)
     comparable = comparable[snapshot.included(comparable)]
     learns = len(comparable) >= MIN_POSTS
     with store.reading():
         if learns or not everyone:
             stored = load_probabilities(store, len(snapshot), labels)
             found = {n: stored[rater.id] for n, rater in enumerate(raters) if rater.id in stored}
+            for rater, shares in found.items() if snapshot.follow_up else ():
+                shares[votes.patterns.column(rater)[snapshot.pattern] == NO_LABEL] = np.nan
             votes = replace(votes, probabilities=found)
         if len(comparable) == np.count_nonzero(snapshot.included()) and learns:
             scores = np.full(len(snapshot), SCALE, dtype=np.int64)
@@ -97,7 +120,7 @@ def rank_scores(store: Store, snapshot: Snapshot, chosen: Sequence[int]) -> Ints
 class Selector:
     """Filters one snapshot for one set of raters, keeping what is slow to work out."""
 
-    def __init__(self, snapshot: Snapshot, raters: tuple[str, ...] | None) -> None:
+    def __init__(self, snapshot: QuestionState, raters: tuple[str, ...] | None) -> None:
         self.snapshot = snapshot
         self.chosen = Scope(raters=raters).chosen(snapshot)
         self.raters = [snapshot.raters[number] for number in self.chosen]
@@ -110,8 +133,36 @@ class Selector:
 
     @cached_property
     def tallies(self) -> Ints:
-        """Per pattern: the chosen raters' votes for each label."""
+        """Per pattern of a single choice: the chosen raters' votes for each label."""
         return self.snapshot.patterns.only(self.chosen).tallies(len(self.snapshot.scheme.labels))
+
+    @cached_property
+    def _distinct(self) -> Ints:
+        """Per pattern: the number of different answers that the chosen raters gave."""
+        if not self.snapshot.scheme.multi:
+            return np.asarray(np.count_nonzero(self.tallies, axis=1))
+        votes = self.snapshot.patterns.only(self.chosen)
+        keys = np.sort(votes.row << 32 | pd.factorize(votes.label)[0])
+        return np.bincount(keys[np.diff(keys, prepend=-1) > 0] >> 32, minlength=votes.size)
+
+    @cached_property
+    def queued(self) -> Mask:
+        """Per pattern: whether the votes leave the question open.
+
+        A follow-up may have lost all but one of its votes, and then has no final label.
+        """
+        snapshot = self.snapshot
+        queued = (self._distinct > 1) | ~snapshot.has_human_vote
+        if snapshot.follow_up:
+            queued |= ~snapshot.settled_by_votes
+        return queued if snapshot.rule.min_share is None else queued & ~snapshot.settled_by_people
+
+    def _beside(self, votes: Patterns, rater: int) -> tuple[Mask, Mask]:
+        """For each of these votes: whether that rater voted too, and whether alike."""
+        own = self.snapshot.patterns.only([rater])
+        has_voted, code = np.zeros(own.size, np.bool_), np.zeros(own.size, own.label.dtype)
+        has_voted[own.row], code[own.row] = True, own.label
+        return has_voted[votes.row], has_voted[votes.row] & (code[votes.row] == votes.label)
 
     @cached_property
     def is_crowd(self) -> bool:
@@ -142,6 +193,9 @@ class Selector:
         snapshot = self.snapshot
         passing = self._by_votes(selection)[snapshot.pattern]
         passing &= scope.with_excluded(snapshot)
+        is_any = selection.with_excluded and selection.disagreement is Disagreement.ALL
+        if snapshot.follow_up and not (is_any or selection.audit):
+            passing &= snapshot.applies()
         if not selection.with_excluded:
             passing &= snapshot.included() if mine is None else snapshot.included() | ~mine
         if selection.status is Status.EXCLUDED and only_by:
@@ -165,20 +219,28 @@ class Selector:
     def _labels_in_turn(self, posts: Ints, done: Mask) -> Ints:
         """The first post of each label, then the second of each, and so on.
 
-        A post's label is the reference's, or failing that the majority's. Those with neither take
-        a turn together. Posts that are done count their turns apart, so they use up none.
+        A post's label is the reference's, or failing that the majority's, and of a set the rarest.
+        Those with none take a turn together.
+        Posts that are done count their turns apart, so they use up none.
         """
         snapshot, size = self.snapshot, len(self.snapshot.scheme.labels) + 1
-        by_pattern = majority(self.tallies)
-        if 0 in self.chosen:
-            reference = snapshot.reference_vote
-            by_pattern = np.where(reference == NO_LABEL, by_pattern, reference)
-        label = np.where(by_pattern == NO_LABEL, size - 1, by_pattern)[snapshot.pattern[posts]]
+        label, *_ = found = [self._likeliest(member, posts) for member in members_of(snapshot)]
+        if snapshot.scheme.multi:
+            label = np.full_like(label, NO_LABEL)
+            for each in np.argsort([-np.count_nonzero(member == 1) for member in found]):
+                label[found[each] == 1] = each
+        label = np.where(label == NO_LABEL, size - 1, label)
         places = np.empty_like(posts)
         for each, is_done in product(range(size), (False, True)):
             rows = np.flatnonzero((label == each) & (done == is_done))
             places[rows] = np.arange(len(rows)) * size + each
         return posts[_ascending(places)]
+
+    def _likeliest(self, member: Snapshot, posts: Ints) -> Labels:
+        labels = majority(member.patterns.only(self.chosen).tallies(len(member.scheme.labels)))
+        if 0 in self.chosen:
+            labels = np.where(member.reference_vote == NO_LABEL, labels, member.reference_vote)
+        return labels[member.pattern[posts]]
 
     def _tagged(self, store: Store, tag: str, by: str | None) -> Mask:
         if not spellings_of(store, tag):
@@ -187,25 +249,43 @@ class Selector:
         return _as_mask(self.snapshot, posts_tagged(store, tag, by))
 
     def _by_votes(self, selection: Filter) -> Mask:
-        snapshot = self.snapshot
-        distinct = np.count_nonzero(self.tallies, axis=1)
-        queued = (distinct > 1) | ~snapshot.has_human_vote
-        if snapshot.rule.min_share is not None:
-            queued &= ~snapshot.settled_by_people
+        snapshot, distinct = self.snapshot, self._distinct
         passing: Mask = {
-            Disagreement.QUEUE: queued,
+            Disagreement.QUEUE: self.queued.copy(),
             Disagreement.TWO: distinct == 2,
             Disagreement.THREE: distinct >= 3,
             Disagreement.ALL: distinct >= 0,
         }[selection.disagreement or Disagreement.ALL]
         for rater, label in selection.said:
-            position = snapshot.scheme.labels.index(snapshot.scheme.require(label))
-            passing &= snapshot.patterns.column(snapshot.rater_number(rater)) == position
+            passing &= self._said(snapshot.rater_number(rater), snapshot.scheme.require(label))
         if selection.alone is not None:
-            passing &= stands_alone(snapshot, self.chosen, selection.alone)
+            passing &= self._stands_alone(selection.alone)
         if selection.against:
             passing &= self._models_against() >= selection.against
         return passing
+
+    def _said(self, rater: int, answer: str) -> Mask:
+        """Per pattern. A set must hold the answer's labels, or be empty if that is."""
+        own, scheme = self.snapshot.patterns.only([rater]), self.snapshot.scheme
+        code = scheme.code(answer)
+        said = (own.label & code if scheme.multi and code else own.label) == code
+        return np.bincount(own.row[said], minlength=own.size) > 0
+
+    def _stands_alone(self, name: str) -> Mask:
+        """Per pattern: other chosen annotators voted, and none of them gave this one's answer."""
+        number, members = self.snapshot.rater_number(name), members_of(self.snapshot)
+        if not any(member.independent([number], ANNOTATORS) for member in members):
+            raise InputError(
+                f'--alone takes an annotator, and "{name}" is none. `hsadjudicate raters quality` '
+                "lists them."
+            )
+        others = {n for member in members for n in member.independent(self.chosen, ANNOTATORS)}
+        votes = self.snapshot.patterns.only(sorted(others - {number}))
+        compared, alike = (
+            np.bincount(votes.row[which], minlength=votes.size) > 0
+            for which in self._beside(votes, number)
+        )
+        return compared & ~alike
 
     def _models_against(self) -> Ints:
         snapshot = self.snapshot
@@ -215,22 +295,33 @@ class Selector:
                 "`hsadjudicate raters reference NAME`."
             )
         models = snapshot.patterns.only(self.models)
-        reference = snapshot.reference_vote[models.row]
-        differing = (reference != NO_LABEL) & (models.label != reference)
-        return np.bincount(models.row[differing], minlength=models.size)
+        compared, alike = self._beside(models, 0)
+        return np.bincount(models.row[compared & ~alike], minlength=models.size)
 
     def _by_status(self, selection: Filter, status: Status, mine: Mask | None) -> Mask:
         if status in _MARKS:
             marked = self.snapshot.marked(_MARKS[status])
             return marked if mine is None or status is Status.FLAGGED else marked & mine
         done = self.done(selection, mine, EVERY)
-        return done & self.snapshot.included() if status is Status.DECIDED else ~done
+        if status is Status.DECIDED:
+            return done & self.snapshot.included() & (selection.audit | self.snapshot.applies())
+        return ~done
 
     def done(self, selection: Filter, mine: Mask | None, posts: Posts) -> Mask:
-        """Whether each post counts as decided. The audit needs an answer that it can use."""
-        marks = Mark.ANSWERED | Mark.EXCLUDED if selection.audit else DECIDED
-        done = self.snapshot.marked(marks, posts)
-        return done if mine is None else done & mine[posts]
+        """Whether each post counts as decided, or is not asked the question.
+
+        The audit needs answers that it can use, up to one that closes the question.
+        """
+        snapshot = self.snapshot
+        if selection.audit:
+            done = (snapshot.deciding_marks(posts) & int(Mark.ANSWERED | Mark.EXCLUDED)) > 0
+        else:
+            done = snapshot.marked(DECIDED, posts)
+        if mine is not None:
+            done &= mine[posts] | (snapshot.is_closed(posts) if snapshot.follow_up else False)
+        return (
+            done | ~snapshot.applies(posts) if snapshot.follow_up and not selection.audit else done
+        )
 
     def _load_post_hashes(self, store: Store) -> Ints:
         if self._hashes is None:
@@ -276,7 +367,7 @@ class Selector:
 
 def select_posts(
     store: Store,
-    snapshot: Snapshot,
+    snapshot: QuestionState,
     scope: Scope,
     selection: Filter,
     adjudicator: str | None = None,

@@ -33,10 +33,11 @@ from hsadjudicate.report.results import (
 )
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.auditing import audit_sample, covered_counts, usable_length
+from hsadjudicate.state.question_state import EVERY, Posts, QuestionState
 from hsadjudicate.state.recent import recent_reviews
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column
-from hsadjudicate.state.snapshot import EVERY, Posts, Snapshot
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.columns import CodedColumn, list_columns, resolve_column
 from hsadjudicate.store.database import Store
@@ -153,7 +154,7 @@ class _GroupScope(Scope):
     def settling(self, snapshot: Snapshot) -> frozenset[Role]:
         return super().settling(snapshot) | self.restated
 
-    def with_excluded(self, snapshot: Snapshot, posts: Posts = EVERY) -> Mask:
+    def with_excluded(self, snapshot: QuestionState, posts: Posts = EVERY) -> Mask:
         return super().with_excluded(snapshot, posts) & np.equal(
             self.column.codes[posts], self.code
         )

@@ -1,8 +1,13 @@
-"""A connection to the project file, and its transactions."""
+"""A connection to the project file, its transactions, and the question that it is about.
+
+Temporary views with the tables' own names show one question's rows, so a query reads as if the
+project had no other. A write must name the table as `main.votes`, and give the question.
+"""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from copy import copy
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +23,18 @@ from hsadjudicate.store.files import explained
 WAIT_SECONDS = 300.0
 """How long a writer waits for another. A large import holds the lock for a minute or so."""
 
+QUESTION_TABLES = (
+    *("labels", "aliases", "votes", "non_votes", "heads", "set_aside_votes"),
+    *("guideline_versions", "places", "patterns", "post_index", "outcomes"),
+)
+_VIEWS = {
+    **{name: f"* FROM main.{name} WHERE question = this_question()" for name in QUESTION_TABLES},
+    "events": "rowid, * FROM main.events WHERE question IS NULL OR question = this_question()",
+    "all_raters": "* FROM main.raters CROSS JOIN (SELECT rater AS id, * FROM roles) USING (id)",
+    "raters": "id, name, key, excluded, role, provenance, arrival FROM all_raters "
+    "WHERE question = this_question()",
+}
+
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -25,18 +42,42 @@ def now() -> str:
 
 def copy_database(source: sqlite3.Connection, empty: Path) -> None:
     """Fill an empty file with one moment's state of a database, while others may be writing."""
-    with closing(files.connect(empty, 0)) as copy:
-        source.backup(copy)
+    with closing(files.connect(empty, 0)) as target:
+        source.backup(target)
 
 
 class Store:
-    """One connection to a project file. It belongs to the thread that opened it."""
+    """One question of a project file, on a connection that belongs to the thread that opened it."""
 
     def __init__(self, path: Path, db: Database) -> None:
         self.path = path
         self.db = db
         self._copy: Path | None = None
         self._closing = ExitStack()
+        self.question = 0
+        """Its id, or 0 until `show_questions`."""
+        self._running = [0]
+        """The question of the statement that is running, shared by all who share the connection."""
+
+    def show_questions(self) -> Self:
+        """Make the views, on the first question. Call it once the file has today's format."""
+        running = self._running
+        self.db.conn.create_function("this_question", 0, lambda: running[0], deterministic=True)
+        for name, select in _VIEWS.items():
+            self.execute(f"CREATE TEMP VIEW {name} AS SELECT {select}")
+        self.question = self.each_question()[0].question
+        return self
+
+    def on(self, question: int) -> Self:
+        """Another question, on the same connection and in the same transaction."""
+        other = copy(self)
+        other.question = question
+        return other
+
+    def each_question(self) -> list[Self]:
+        """In order, so parents come before their follow-ups."""
+        ids = self.values("SELECT id FROM questions WHERE name NOT NULL ORDER BY id")
+        return [self.on(question) for question in ids]
 
     @classmethod
     def connect(
@@ -69,23 +110,25 @@ class Store:
                 if not files.is_writable(path):
                     raise files.read_only(path)
                 raise StoreError(f"{path} was replaced by an older copy. Open it again.")
+            return store.show_questions()
         except BaseException:
             store.close()
             raise
-        return store
 
     @classmethod
     def reading_copy(cls, copy: Path, path: Path, removal: ExitStack) -> Self:
         """Stands in for the project at `path`, and refuses writes, which would be lost."""
-        store = cls.connect(copy, 0, path, frozen=True)
+        store = cls.connect(copy, 0, path, frozen=True).show_questions()
         store._copy, store._closing = copy, removal.pop_all()
         return store
 
     def another(self, wait: float) -> Self:
         """A further connection, which belongs to the calling thread."""
         if self._copy:
-            return self.connect(self._copy, 0, self.path, frozen=True)
-        return self.open(self.path, wait)
+            store = self.connect(self._copy, 0, self.path, frozen=True).show_questions()
+        else:
+            store = self.open(self.path, wait)
+        return store.on(self.question)
 
     def lock_others_out(self) -> bool:
         """Keep the file to this connection until it closes. False if another has the file open."""
@@ -161,26 +204,35 @@ class Store:
             self.db.conn.execute(begin)
             try:
                 self._known_format()  # A newer release may have migrated the open file.
+                self._require_question()
                 yield
                 self.db.conn.execute("COMMIT")
             except BaseException:
                 self.db.conn.rollback()
                 raise
 
+    def _require_question(self) -> None:
+        named = "SELECT name FROM questions WHERE id = ?"
+        if self.question and not self.value(named, [self.question]):
+            raise InputError(f"The question was removed from {self.path}. Open the project again.")
+
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        self._running[0] = self.question
         with explained(self.path):
             return self.db.conn.execute(sql, parameters)
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
         """Run a statement for each row, in one transaction. Returns the rows changed."""
         with self.writing():
+            self._running[0] = self.question
             return self.db.conn.executemany(sql, rows).rowcount
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
         with explained(self.path):
-            cursor = self.db.conn.execute(sql, parameters)
+            cursor = self.execute(sql, parameters)
             while rows := cursor.fetchmany(1000):
                 yield from rows
+                self._running[0] = self.question
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""
@@ -192,12 +244,20 @@ class Store:
         return [row[0] for row in self.rows(sql, parameters)]
 
     def integers(
-        self, columns: Sequence[str], from_clause: str, parameters: Sequence[object] = ()
+        self,
+        columns: Sequence[str],
+        from_clause: str,
+        parameters: Sequence[object] = (),
+        dtype: type[np.integer] = np.int64,
     ) -> list[Ints]:
         """Integer columns as arrays, several times faster than fetching their rows."""
         joined = ", ".join(f"group_concat({column}, ' ')" for column in columns)
         row = self.execute(f"SELECT {joined} FROM {from_clause}", parameters).fetchone()
-        return [np.fromstring(numbers or "", dtype=np.int64, sep=" ") for numbers in row]
+        return [np.fromstring(numbers or "", dtype=dtype, sep=" ") for numbers in row]
+
+    def own_key(self, key: str) -> str:
+        """The key of a setting that each question has for itself."""
+        return key if self.question == 1 else f"{self.question}/{key}"
 
     def setting(self, key: str) -> Any:
         return self.value("SELECT value FROM settings WHERE key = ?", [key])

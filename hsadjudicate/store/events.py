@@ -16,14 +16,15 @@ from hsadjudicate.text import fold
 
 _COLUMNS = ", ".join(Event._fields[:-1])
 _SELECT = f"""SELECT {_COLUMNS},
-    EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch) FROM events"""
+    EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch)
+    FROM main.events"""
 _KINDS = {kind.value: kind for kind in Kind}
 _MODES = {mode.value: mode for mode in Mode}
 
 IN_FORCE = """NOT EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch)
     AND (events.kind NOT IN ('exclude', 'tag') OR NOT EXISTS (
-        SELECT 1 FROM events AS later
-        WHERE later.post = events.post AND later.kind IN ('include', 'untag')
+        SELECT 1 FROM main.events AS later WHERE later.post = events.post
+        AND (later.kind IN ('include', 'untag') OR later.question != this_question())
         AND instr(later.supersedes, events.uuid)
         AND NOT EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = later.batch)
     ))"""
@@ -39,23 +40,31 @@ def _event(row: Sequence[Any]) -> Event:
 
 
 def append(store: Store, events: Iterable[Event]) -> None:
+    marks = ", ".join("?" for _ in Event._fields[:-1])
     store.execute_many(
-        f"INSERT INTO events ({_COLUMNS}) VALUES ({', '.join('?' for _ in Event._fields[:-1])})",
+        f"INSERT INTO main.events ({_COLUMNS}) VALUES ({marks})",
         ((*e[:9], json.dumps(e.supersedes) if e.supersedes else "[]", *e[10:-1]) for e in events),
     )
 
 
-def all_events(store: Store) -> Iterator[Event]:
-    """The whole log, in the order in which this copy received it."""
-    return map(_event, store.rows(f"{_SELECT} ORDER BY rowid"))
+def all_events(store: Store, *, every_question: bool = False) -> Iterator[Event]:
+    """The question's log, or the whole one, in the order in which this copy received it."""
+    own = "" if every_question else "WHERE question IS NULL OR question = this_question()"
+    return map(_event, store.rows(f"{_SELECT} {own} ORDER BY rowid"))
+
+
+def events_on(store: Store, posts: Iterable[int]) -> dict[int, list[Event]]:
+    """The events of each of these posts that has any, on every question."""
+    found = defaultdict(list)
+    for row in store.rows(f"{_SELECT} WHERE post {AMONG} ORDER BY rowid", [among(posts)]):
+        found[row[5]].append(_event(row))
+    return found
 
 
 def histories(store: Store, posts: Iterable[int]) -> defaultdict[int, History]:
     """The history of each of these posts that has one. Others read as empty."""
-    found = defaultdict(list)
-    for row in store.rows(f"{_SELECT} WHERE post {AMONG} ORDER BY rowid", [among(posts)]):
-        found[row[5]].append(_event(row))
-    return defaultdict(History, {post: History(tuple(events)) for post, events in found.items()})
+    found = events_on(store, posts).items()
+    return defaultdict(History, {post: History.on(store.question, each) for post, each in found})
 
 
 def list_adjudicators(store: Store, *, models: bool = True) -> list[str]:
@@ -88,8 +97,8 @@ def decided_by(store: Store, adjudicator: str, since: int) -> Ints:
 
 def _names_of(raters: str) -> str:
     """SQL: the adjudicator has the name of one of these raters, now or at first."""
-    return f"""adjudicator COLLATE NOCASE IN (
-        SELECT name FROM raters WHERE {raters} UNION SELECT key FROM raters WHERE {raters})"""
+    return f"""adjudicator COLLATE NOCASE IN (SELECT name FROM all_raters WHERE {raters}
+        UNION SELECT key FROM all_raters WHERE {raters})"""
 
 
 _IS_MODEL = f"""({_names_of("role = 'model'")} OR adjudicator COLLATE NOCASE IN (
@@ -163,13 +172,14 @@ def bulk_actions(store: Store) -> dict[str, BulkRule | None]:
     # The recursion steps from batch to batch, so a million decisions cost what one does.
     rows = store.rows(
         """WITH RECURSIVE batches (batch) AS (
-            SELECT min(batch) FROM events WHERE mode = 'bulk'
+            SELECT min(batch) FROM main.events WHERE mode = 'bulk'
             UNION ALL
-            SELECT (SELECT min(batch) FROM events WHERE mode = 'bulk' AND batch > batches.batch)
+            SELECT (
+                SELECT min(batch) FROM main.events WHERE mode = 'bulk' AND batch > batches.batch)
             FROM batches WHERE batch IS NOT NULL
         )
         SELECT batches.batch, json_extract(basis, '$.bulk') FROM batches JOIN events
-        ON events.rowid = (SELECT min(rowid) FROM events WHERE batch = batches.batch)
+        ON events.rowid = (SELECT min(rowid) FROM main.events WHERE batch = batches.batch)
         WHERE batches.batch NOT IN (SELECT batch FROM undos_in_force) ORDER BY events.rowid"""
     )
     return {batch: rule and BulkRule(**json.loads(rule)) for batch, rule in rows}
@@ -184,7 +194,7 @@ def _changes_after_reveals(history: History) -> Iterator[bool]:
     # An undo does not unsee the votes, so undoing and answering anew is a change too.
     answers = defaultdict(set)
     for event in history.events:
-        if event.revealed:
+        if history.was_revealed(event):
             answers[event.adjudicator].add(event.label)
     for name, labels in answers.items():
         if standing := history.by(name).current():

@@ -58,9 +58,9 @@ def posts_by_id(store: Store) -> Ints:
 def names_on_record(store: Store) -> set[str]:
     """Whoever is in the log, and every name that a rater who is no model has or had."""
     names = store.values(
-        """SELECT adjudicator FROM events
-        UNION SELECT name FROM raters WHERE role IN ('reference', 'human')
-        UNION SELECT key FROM raters WHERE role IN ('reference', 'human')
+        """SELECT adjudicator FROM main.events
+        UNION SELECT name FROM all_raters WHERE role IN ('reference', 'human')
+        UNION SELECT key FROM all_raters WHERE role IN ('reference', 'human')
         UNION SELECT key FROM removed_raters
         UNION SELECT name FROM rater_changes
         UNION SELECT other FROM rater_changes WHERE other IS NOT NULL"""

@@ -31,18 +31,17 @@ class KeptVersion(NamedTuple):
 
 def load_wording(store: Store) -> Wording:
     labels = store.rows("SELECT name, nullif(definition, '') FROM labels ORDER BY position")
-    return Wording(dict(labels), str(store.setting("guidelines") or ""))
+    return Wording(dict(labels), str(store.setting(store.own_key("guidelines")) or ""))
 
 
 def save_markdown(store: Store, markdown: str) -> None:
-    store.set_setting("guidelines", markdown)
+    store.set_setting(store.own_key("guidelines"), markdown)
 
 
 def keep_version(store: Store, wording: Wording, kept_at: str | None = None) -> None:
     """Store a version, unless it is there and so keeps its number. Call it while writing."""
     store.execute(
-        "INSERT OR IGNORE INTO guideline_versions (key, definitions, markdown, kept_at) "
-        "VALUES (?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO main.guideline_versions VALUES (NULL, this_question(), ?, ?, ?, ?)",
         [wording.key, json.dumps(wording.definitions), wording.markdown, kept_at or now()],
     )
 
@@ -66,13 +65,19 @@ class InForce(NamedTuple):
 
     present: str
     first: str
+    of_posts: "InForce | None" = None
+    """For a later question, the first question's, under which posts are excluded."""
 
     def has_outdated(self, decision: Event) -> bool:
         """A decision with no version on record is no newer than the first."""
+        if self.of_posts and decision.question is None:
+            return self.of_posts.has_outdated(decision)
         return (decision.guidelines or self.first) != self.present
 
 
 def in_force(store: Store) -> InForce:
     present = load_wording(store).key
     first = store.value("SELECT key FROM guideline_versions ORDER BY id LIMIT 1")
-    return InForce(present, first or present)
+    leading = store.each_question()[0]
+    of_posts = None if leading.question == store.question else in_force(leading)
+    return InForce(present, first or present, of_posts)

@@ -5,7 +5,7 @@ Grouping a million posts' votes takes seconds, so it is done when they are writt
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from hsadjudicate.errors import StoreError
 from hsadjudicate.records import Role
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import count_posts, in_chunks
-from hsadjudicate.store.ranking import rank_score
+from hsadjudicate.store.ranking import SCALE, rank_score
 from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.store.votes import votes_on
@@ -27,31 +27,36 @@ def post_hash(split: str, post_id: str) -> int:
 
 
 Cast = tuple[tuple[int, int], ...]
-"""A post's votes as (rater id, label position), in order of rater id."""
+"""A post's votes as (rater id, `Scheme.code`), in order of rater id."""
 
 
 class Indexer:
     """Gives the pattern and score of a post's votes. Use it within one write."""
 
     def __init__(self, store: Store) -> None:
-        raters, self._store = list_raters(store), store
-        self.position = {label: i for i, label in enumerate(load_scheme(store).labels)}
+        raters, self._store, scheme = list_raters(store), store, load_scheme(store)
+        self.code, self._is_set = cache(scheme.code), scheme.multi
         self.reference = next((r.id for r in raters if r.role is Role.REFERENCE), None)
-        self.excluded = {rater.id for rater in raters if rater.excluded}
+        self.excluded = set(store.values("SELECT id FROM main.raters WHERE excluded"))
         self.pattern = lru_cache(20_000)(self._pattern)
         self._plain_score = lru_cache(20_000)(lambda cast: self._score(cast, {}))
 
     def _pattern(self, cast: Cast) -> int:
         """Its id. A new one is added."""
         key = " ".join([f"{rater}:{label}" for rater, label in cast])
-        known = self._store.value("SELECT id FROM patterns WHERE votes = ?", [key])
+        store, own = self._store, f"FROM main.patterns WHERE question = {self._store.question:d}"
+        known = store.value(f"SELECT id {own} AND votes = ?", [key])
         if known is None:
-            known = self._store.execute(
-                "INSERT INTO patterns SELECT coalesce(max(id) + 1, 0), ? FROM patterns", [key]
-            ).lastrowid
-        return int(known or 0)
+            known = store.value(f"SELECT coalesce(max(id) + 1, 0) {own}")
+            store.execute(
+                "INSERT INTO main.patterns VALUES (?, ?, ?)", [store.question, known, key]
+            )
+        return int(known)
 
     def score(self, cast: Cast, probabilities: Mapping[int, Sequence[float]]) -> int:
+        """A set's posts are ranked when it is loaded."""
+        if self._is_set:
+            return SCALE
         return self._score(cast, probabilities) if probabilities else self._plain_score(cast)
 
     def _score(self, cast: Cast, probabilities: Mapping[int, Sequence[float]]) -> int:
@@ -66,11 +71,25 @@ def reindex(store: Store, posts: Iterable[int]) -> None:
     for chunk in in_chunks(posts):
         votes, rows = votes_on(store, chunk), []
         for post in chunk:
-            cast = tuple([(vote.rater, indexer.position[vote.label]) for vote in votes[post]])
+            cast = tuple([(vote.rater, indexer.code(vote.label)) for vote in votes[post]])
             known = {vote.rater: vote.probabilities for vote in votes[post] if vote.probabilities}
             rows.append((indexer.pattern(cast), indexer.score(cast, known), post))
-        store.execute_many("UPDATE post_index SET pattern = ?, score = ? WHERE post = ?", rows)
+        store.execute_many(
+            f"""UPDATE main.post_index SET pattern = ?, score = ?
+            WHERE question = {store.question:d} AND post = ?""",
+            rows,
+        )
     store.advance("votes_revision")
+
+
+def add_index(store: Store, like: Store, first: int = 0) -> None:
+    """Give a question the posts from `first` on, with no votes. Another question has them."""
+    if first < count_posts(store):
+        like.execute(
+            """INSERT INTO main.post_index SELECT ?, post, split, ?, ?, lot FROM post_index
+            WHERE post >= ?""",
+            [store.question, Indexer(store).pattern(()), SCALE, first],
+        )
 
 
 def load_index(store: Store) -> tuple[Ints, Ints]:
@@ -86,11 +105,13 @@ def load_index(store: Store) -> tuple[Ints, Ints]:
 
 def load_patterns(store: Store, raters: Sequence[StoredRater]) -> Patterns:
     """The votes of each pattern, with raters numbered by their place in `raters`."""
-    (lengths,) = store.integers(
-        ["length(votes) - length(replace(votes, ':', ''))"], "patterns NOT INDEXED"
+    lengths, pairs = store.integers(
+        ["length(votes) - length(replace(votes, ':', ''))", "replace(votes, ':', ' ')"],
+        "(SELECT votes FROM patterns ORDER BY id)",
+        dtype=np.uint64,
     )
-    (pairs,) = store.integers(["replace(votes, ':', ' ')"], "patterns NOT INDEXED WHERE votes > ''")
-    ids, labels = pairs[0::2], pairs[1::2].astype(np.int8)
+    ids, lengths = pairs[0::2].astype(np.int64), lengths.astype(np.int64)
+    labels = pairs[1::2].astype(np.uint64 if load_scheme(store).multi else np.int8)
     place = np.full(max([int(ids.max(initial=0)), *(rater.id for rater in raters)]) + 1, -1)
     place[[rater.id for rater in raters]] = np.arange(len(raters))
     kept = place[ids] >= 0  # Patterns that no post has any more may name a removed rater.

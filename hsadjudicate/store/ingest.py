@@ -10,7 +10,7 @@ import numpy as np
 from hsadjudicate.records import UNKNOWN_RATERS, Rater, Record, Role
 from hsadjudicate.store.columns import note_columns
 from hsadjudicate.store.database import Store, now
-from hsadjudicate.store.index import Indexer, post_hash
+from hsadjudicate.store.index import Indexer, add_index, post_hash
 from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes, to_json
 from hsadjudicate.store.ingest_results import ImportCounts, UnknownPostError
 from hsadjudicate.store.log import record_exported, record_exported_marks
@@ -31,7 +31,7 @@ class Ingest:
         self.counts = ImportCounts()
         self._indexer = Indexer(store)
         self._splits = {name: number for number, name in enumerate(list_splits(store))}
-        self._next_post = count_posts(store)
+        self._next_post = self._first_post = count_posts(store)
         self._file_id = self._files_first_post = 0
         self._former_names: list[str] = []
         self._has_only_ids = True
@@ -43,7 +43,7 @@ class Ingest:
         self._raters = {rater.name: rater.id for rater in raters}
         self._inferred = {rater.name for rater in raters if rater.provenance}
         self._merger = Merger(store, update, keep_text, self._raters, self._inferred)
-        self._unknown = UnknownVotes(store, self._indexer.position, update)
+        self._unknown = UnknownVotes(store, self._indexer.code, update)
         self.matcher = TextMatcher(store)
         # Ids and copy keys arrive in random order, so their indexes should stay in memory.
         store.execute("PRAGMA cache_size = -150000")
@@ -62,19 +62,23 @@ class Ingest:
     def is_excluded(self, name: str) -> bool:
         return self._raters[name] in self._indexer.excluded
 
-    def follow_rename(self, name: str) -> str | None:
+    def follow_rename(self, rater: Rater) -> str | None:
         """If this file gave a rater this name before, its votes go there. Gives today's name."""
+        name = rater.name
         renamed = self.store.execute(
-            """SELECT id, name FROM raters WHERE key = ? AND EXISTS (
-                SELECT 1 FROM votes WHERE rater = raters.id AND source IN (
+            """SELECT id, name FROM main.raters WHERE key = ?1 AND name != ?1 AND EXISTS (
+                SELECT 1 FROM main.votes WHERE rater = raters.id AND source IN (
                     SELECT old.id FROM sources AS old JOIN sources AS new USING (sha256)
-                    WHERE new.id = ?))""",
+                    WHERE new.id = ?2))""",
             [name, self._file_id],
         ).fetchone()
         if not (found := renamed or merged_into(self.store, name)):
             return None
         self._raters[name], now_called = found
         self._former_names.append(name)
+        if now_called not in self.roles:  # So far it has voted only on other questions.
+            is_second = rater.role is Role.REFERENCE and self._indexer.reference
+            self.add_rater(Rater(now_called, Role.HUMAN if is_second else rater.role), False)
         return str(now_called)
 
     def start_file(self, name: str, path: Path | None, sha256: str) -> None:
@@ -143,21 +147,26 @@ class Ingest:
 
         Counts newly stale posts, and the inferred votes and answers with no vote on old texts.
         """
-        dropped = self.store.execute_many(
-            """DELETE FROM votes WHERE post = ?
-            AND rater IN (SELECT id FROM raters WHERE provenance IS NOT NULL)""",
-            zip(self._merger.with_new_text),
-        )
-        others = self.store.execute_many(
-            "DELETE FROM non_votes WHERE post = ?", zip(self._merger.with_new_text)
-        )
-        before = count_stale(self.store)
-        if self._merger.changed:
-            votes_changed(self.store, np.unique(self._merger.changed))
+        before, dropped, others = count_stale(self.store), 0, 0
+        for each in self.store.each_question():
+            changed, rewritten = self._merger.changed, self._merger.with_new_text
+            if each.question != self.store.question:
+                add_index(each, like=self.store, first=self._first_post)
+                changed = rewritten
+            on_post = f"WHERE question = {each.question:d} AND post = ?"
+            inferred = "rater IN (SELECT id FROM raters WHERE provenance IS NOT NULL)"
+            if rewritten:
+                delete = each.execute_many
+                dropped += delete(
+                    f"DELETE FROM main.votes {on_post} AND {inferred}", zip(rewritten)
+                )
+                others += delete(f"DELETE FROM main.non_votes {on_post}", zip(rewritten))
+            if changed:
+                votes_changed(each, np.unique(changed))
         self._merger.finish()
         for table in self.store.values("SELECT name FROM temp.sqlite_schema WHERE type = 'table'"):
             self.store.execute(f"DROP TABLE temp.{table}")
-        return max(count_stale(self.store) - before, 0), max(dropped, 0), max(others, 0)
+        return max(count_stale(self.store) - before, 0), dropped, others
 
     def add(self, records: Sequence[Record], has_users_ids: bool, rows_are_posts: bool) -> None:
         """Most records are the first about their post, and go in without a comparison."""
@@ -211,7 +220,7 @@ class Ingest:
         return numbers
 
     def _insert(self, records: Sequence[Record]) -> None:
-        posts, votes, index = [], [], []
+        posts, votes, index, question = [], [], [], self.store.question
         file_id, raters, indexer = self._file_id, self._raters, self._indexer
         for number, (line, split, post_id, text, cast, extra, _, _, _) in enumerate(
             records, self._next_post
@@ -225,13 +234,17 @@ class Ingest:
                 if probabilities:
                     known[rater_id], stored = probabilities, to_json(probabilities)
                 votes.append((number, rater_id, label, spelling, stored, file_id, line, reason))
-                positions.append((rater_id, indexer.position[label]))
+                positions.append((rater_id, indexer.code(label)))
             pairs = tuple(sorted(positions))
             pattern, score = indexer.pattern(pairs), indexer.score(pairs, known)
             index.append((number, self._splits[split], pattern, score, post_hash(split, post_id)))
         self.store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", posts)
-        self.store.execute_many("INSERT INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", votes)
-        self.store.execute_many("INSERT INTO post_index VALUES (?, ?, ?, ?, ?)", index)
+        self.store.execute_many(
+            f"INSERT INTO main.votes VALUES ({question:d}, ?, ?, ?, ?, ?, ?, ?, ?)", votes
+        )
+        self.store.execute_many(
+            f"INSERT INTO main.post_index VALUES ({question:d}, ?, ?, ?, ?, ?)", index
+        )
         numbered = enumerate(records, self._next_post)
         note_columns(self.store, [(n, record.extra) for n, record in numbered if record.extra])
         self._next_post += len(posts)

@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
@@ -211,7 +211,8 @@ class Merger:
         write(
             "UPDATE posts SET text = ?, copy_key = ?, source = ?, line = ? WHERE number = ?", texts
         )
-        write("INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", votes)
+        own = self.store.question
+        write(f"INSERT OR REPLACE INTO main.votes VALUES ({own:d}, ?, ?, ?, ?, ?, ?, ?, ?)", votes)
         write("INSERT INTO confirmed VALUES (?, ?, ?, ?)", confirmed)
         write(
             "UPDATE posts SET extra = ? WHERE number = ?",
@@ -323,8 +324,8 @@ class UnknownVotes:
     A file states all of a post's unknown votes, so they are compared once it has been read.
     """
 
-    def __init__(self, store: Store, position: Mapping[str, int], update: bool) -> None:
-        self._store, self._position, self._update = store, position, update
+    def __init__(self, store: Store, code: Callable[[str], int], update: bool) -> None:
+        self._store, self._code, self._update = store, code, update
         self._holders: list[int] = []
         self._has_rows = False
         # Each record has a row with no label, and one for each of its spellings.
@@ -388,9 +389,9 @@ class UnknownVotes:
                 raise self._clash(post, tally, [], None)
             counts.added_up += tally.rows > 1
             # In the scheme's order, posts with equal counts share one pattern of votes.
-            tally.votes.sort(key=lambda vote: self._position[vote[0]])
+            tally.votes.sort(key=lambda vote: self._code(vote[0]))
             old, new = stored.get(post, []), [label for label, _ in tally.votes]
-            if sorted(old, key=self._position.__getitem__) == new:
+            if sorted(old, key=self._code) == new:
                 counts.known += tally.idle_rows
                 continue
             if old and not self._update:
@@ -404,11 +405,14 @@ class UnknownVotes:
                 for holder, vote in zip(holders, tally.votes, strict=True)
             ]
         store.execute(
-            f"""DELETE FROM votes WHERE post {AMONG}
+            f"""DELETE FROM main.votes WHERE question = this_question() AND post {AMONG}
             AND (SELECT role FROM raters WHERE id = rater) = 'unknown'""",
             [among(post for post in changed if post in stored)],
         )
-        store.execute_many("INSERT INTO votes VALUES (?, ?, ?, ?, NULL, ?, ?, NULL)", votes)
+        store.execute_many(
+            f"INSERT INTO main.votes VALUES ({store.question:d}, ?, ?, ?, ?, NULL, ?, ?, NULL)",
+            votes,
+        )
         store.execute_many(
             "INSERT INTO tallied VALUES (?, ?, ?)",
             [(post, file_id, tally.line) for post, tally in tallies.items()],

@@ -22,7 +22,7 @@ from hsadjudicate.history import (
 from hsadjudicate.records import ExportedDecision, ExportedMarks
 from hsadjudicate.store.database import Store, now
 from hsadjudicate.store.events import append, histories
-from hsadjudicate.store.guidelines import load_wording
+from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.outcomes import bases, refresh_outcomes
 from hsadjudicate.store.posts import in_chunks
 from hsadjudicate.text import fold
@@ -57,11 +57,13 @@ def _new_id() -> str:
     return str(uuid4())
 
 
-def _superseded(history: History, adjudicator: str, mode: Mode, note: str) -> tuple[str, ...]:
+def _superseded(history: History, adjudicator: str, choice: Choice) -> tuple[str, ...]:
+    """An exclusion takes the place of the answers to every question."""
+    mode, note = choice.mode, choice.note
     # Undone and superseded decisions are named too: another copy may redo or undo its way back.
     return tuple(
         event.uuid
-        for event in history.events
+        for event in (history.events if choice.label else history.events + history.beside)
         if (event.decides and (mode is Mode.TIE_BREAK or event.adjudicator == adjudicator))
         or (event.kind is Kind.NOTE and event.adjudicator == adjudicator and note)
     )
@@ -81,24 +83,30 @@ def record_decisions(
     choices: Mapping[int, Choice],
     bulk: BulkRule | None = None,
     edits: Mapping[int, Sequence[Edit]] | None = None,
-) -> None:
-    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack."""
+    *,
+    may_join: bool = False,
+) -> bool:
+    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack.
+
+    With `may_join`, an answer is part of their last action if that answered other questions of the
+    same post, so that one undo takes the whole post back. Tells whether the action is a new one.
+    """
     edits = edits or {}
     if not choices and not edits:
-        return
-    shared = Event("", Kind.DECISION, _new_id(), adjudicator, now())
+        return False
     first = next(iter(choices), None)
 
     def decisions(chunk: Sequence[int]) -> Iterator[Event]:
         earlier, basis = histories(store, chunk), bases(store, chunk)
-        guidelines = load_wording(store).key
+        guidelines = in_force(store)
+        of_posts = guidelines.of_posts or guidelines
         for post in chunk:
             choice, history = choices[post], earlier[post]
             worded = (
                 _with_standing_words(choice, history.by(adjudicator)) if history.events else choice
             )
             seen = {
-                "guidelines": guidelines,
+                "guidelines": (guidelines if choice.label else of_posts).present,
                 "revealed": choice.reveals,
                 "others_seen": choice.others_seen,
                 "bulk": bulk and post == first and asdict(bulk),
@@ -111,11 +119,16 @@ def record_decisions(
                 mode=choice.mode,
                 note=worded.note,
                 why=worded.why or None,
-                supersedes=_superseded(history, adjudicator, choice.mode, choice.note),
+                question=store.question if choice.label else None,
+                supersedes=_superseded(history, adjudicator, choice),
                 basis=json.dumps({**basis[post], **{key: it for key, it in seen.items() if it}}),
             )
 
     with store.writing():
+        last = _last_in_force(store, adjudicator)
+        joins = may_join and first is not None and choices[first].label
+        joined = _batch_to_join(store, last, first) if joins else None
+        shared = Event("", Kind.DECISION, joined or _new_id(), adjudicator, now())
         for chunk in in_chunks(choices):
             append(store, list(decisions(chunk)))
         append(
@@ -127,11 +140,24 @@ def record_decisions(
             ),
         )
         refresh_outcomes(store, [*choices, *(edits.keys() - choices.keys())])
-        last = _last_in_force(store, adjudicator)
         store.execute(
             "DELETE FROM undo_stack WHERE adjudicator = ? AND position > ?", [adjudicator, last]
         )
-        store.execute("INSERT INTO undo_stack VALUES (NULL, ?, ?)", [adjudicator, shared.batch])
+        if not joined:
+            store.execute("INSERT INTO undo_stack VALUES (NULL, ?, ?)", [adjudicator, shared.batch])
+        return not joined
+
+
+def _batch_to_join(store: Store, position: int, post: int | None) -> str | None:
+    """The batch at this place of the stack, if it gave the post only answers to other questions."""
+    batch: str | None = store.value(
+        """SELECT stack.batch FROM undo_stack AS stack
+        JOIN main.events INDEXED BY events_by_post ON post = ?2 AND events.batch = stack.batch
+        WHERE position = ?1 GROUP BY stack.batch
+        HAVING min(coalesce(question != this_question() AND mode NOT IN ('bulk', 'copied'), 0))""",
+        [position, post],
+    )
+    return batch
 
 
 def _last_in_force(store: Store, adjudicator: str) -> int:
@@ -154,15 +180,15 @@ def next_reversal(store: Store, adjudicator: str, direction: Direction) -> Rever
     )
     if batch is None:
         return None
-    post, post_id, kind, label, mode = store.execute(
-        """SELECT post, id, kind, label, mode FROM events CROSS JOIN posts ON number = post
-        WHERE batch = ? ORDER BY events.rowid LIMIT 1""",
+    post, post_id, kind, label, mode, question = store.execute(
+        """SELECT post, id, kind, label, mode, question FROM main.events
+        CROSS JOIN posts ON number = post WHERE batch = ? ORDER BY events.rowid LIMIT 1""",
         [batch],
     ).fetchone()
     # A bulk action has one event for each post, and the index alone counts a million quickly.
     counted = "*" if mode == Mode.BULK else "DISTINCT post"
-    posts = store.value(f"SELECT count({counted}) FROM events WHERE batch = ?", [batch])
-    return Reversal(batch, posts, post, post_id, Kind(kind), label)
+    posts = store.value(f"SELECT count({counted}) FROM main.events WHERE batch = ?", [batch])
+    return Reversal(batch, posts, post, post_id, Kind(kind), label, question)
 
 
 def reverse(store: Store, adjudicator: str, direction: Direction) -> Reversal | None:
@@ -174,7 +200,8 @@ def reverse(store: Store, adjudicator: str, direction: Direction) -> Reversal | 
             event = Event("", Kind(direction), _new_id(), adjudicator, now())
             targets = batch if direction is Direction.UNDO else undos
             append(store, [event._replace(uuid=_new_id(), target=each) for each in targets])
-            refresh_outcomes(store, store.integers(["post"], "events WHERE batch = ?", batch)[0])
+            (posts,) = store.integers(["post"], "main.events WHERE batch = ?", batch)
+            refresh_outcomes(store, posts)
         return found
 
 
@@ -208,6 +235,7 @@ def record_exported(store: Store, decisions: Mapping[int, Sequence[ExportedDecis
                     decision.note,
                     basis=json.dumps(basis[post]),
                     why=decision.why or None,
+                    question=store.question if decision.label else None,
                 )
                 for post in new
                 for decision in decisions[post]

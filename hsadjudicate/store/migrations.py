@@ -29,7 +29,10 @@ def rebuild_table(db: Database, name: str, definition: str) -> None:
     db.execute(f"ALTER TABLE {name} RENAME TO replaced")
     db.execute("PRAGMA legacy_alter_table = OFF")
     db.execute(definition)
-    old, new = (db.table(table).columns_dict for table in ("replaced", name))
+    old, new = (
+        [column for (column,) in db.execute("SELECT name FROM pragma_table_xinfo(?)", [table])]
+        for table in ("replaced", name)
+    )
     kept = [f'"{column}"' for column in old if column in new]
     without_rowid = db.execute(
         "SELECT max(wr) FROM pragma_table_list WHERE name IN ('replaced', ?)", [name]
@@ -190,6 +193,198 @@ CREATE TABLE non_votes (
     answer TEXT NOT NULL,  -- what came in place of a label, shortened
     PRIMARY KEY (post, rater)
 ) STRICT, WITHOUT ROWID;
+""")
+
+
+_QUESTION = "question INTEGER NOT NULL DEFAULT 1 REFERENCES questions (id)"
+_BY_QUESTION = {
+    "labels": f"""(
+    {_QUESTION},
+    position INTEGER NOT NULL,  -- from 0, in the scheme's order
+    name TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    PRIMARY KEY (question, position),
+    UNIQUE (question, name)
+) STRICT, WITHOUT ROWID""",
+    "aliases": f"""(
+    {_QUESTION},
+    alias TEXT NOT NULL,  -- another spelling, in lower case
+    label TEXT NOT NULL,
+    UNIQUE (question, alias)
+) STRICT""",
+    "votes": f"""(
+    {_QUESTION},
+    post INTEGER NOT NULL REFERENCES posts (number),
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    label TEXT NOT NULL,  -- for a set, its labels as a;b, or []
+    spelling TEXT NOT NULL,  -- as in the source
+    probabilities TEXT,  -- JSON: a list in the scheme's order
+    source INTEGER REFERENCES sources (id),  -- null for a vote that infer made
+    line INTEGER,
+    reason TEXT,  -- an annotator's comment, or a model's explanation
+    PRIMARY KEY (question, post, rater)
+) STRICT, WITHOUT ROWID""",
+    "non_votes": f"""(
+    -- Where a language model was asked about a post and gave no vote.
+    {_QUESTION},
+    post INTEGER NOT NULL REFERENCES posts (number),
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    kind TEXT NOT NULL CHECK (kind IN ('refused', 'unreadable')),
+    answer TEXT NOT NULL,  -- what came in place of a label, shortened
+    PRIMARY KEY (question, post, rater)
+) STRICT, WITHOUT ROWID""",
+    "heads": f"""(
+    -- The linear head that gives an encoder's votes, kept so that later posts get the same one.
+    {_QUESTION},
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    weights BLOB NOT NULL,
+    PRIMARY KEY (question, rater)
+) STRICT, WITHOUT ROWID""",
+    "set_aside_votes": f"""(
+    -- Where two merged raters both voted on a post, the vote that no longer counts.
+    {_QUESTION},
+    change INTEGER NOT NULL REFERENCES rater_changes (id),
+    post INTEGER NOT NULL REFERENCES posts (number),
+    rater TEXT NOT NULL,
+    label TEXT NOT NULL,
+    spelling TEXT NOT NULL,
+    reason TEXT
+) STRICT""",
+    "guideline_versions": f"""(
+    -- Each wording that the definitions and guidelines have had, here or in a merged copy.
+    id INTEGER PRIMARY KEY,
+    {_QUESTION},
+    key TEXT NOT NULL,  -- a hash of the wording, which a decision's basis names
+    definitions TEXT NOT NULL,  -- JSON, by label
+    markdown TEXT NOT NULL,
+    kept_at TEXT NOT NULL,  -- UTC
+    UNIQUE (question, key)
+) STRICT""",
+    "places": f"""(
+    -- Where each adjudicator left each review screen. Not merged.
+    {_QUESTION},
+    adjudicator TEXT NOT NULL,
+    screen TEXT NOT NULL,
+    post INTEGER REFERENCES posts (number),
+    filters TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (question, adjudicator, screen)
+) STRICT""",
+    "patterns": f"""(
+    -- Derived from votes: each combination that a post has had.
+    {_QUESTION},
+    id INTEGER NOT NULL,  -- from 0 with no gaps
+    -- "1:0 2:1" means rater 1 voted label 0, and rater 2 label 1. A set has a bit for each label.
+    votes TEXT NOT NULL,
+    PRIMARY KEY (question, id),
+    UNIQUE (question, votes)
+) STRICT, WITHOUT ROWID""",
+    "post_index": f"""(
+    -- Derived from posts and votes: what the queue and the statistics load. Each question has a
+    -- row for every post.
+    {_QUESTION},
+    post INTEGER NOT NULL REFERENCES posts (number),
+    split INTEGER NOT NULL REFERENCES splits (id),
+    pattern INTEGER NOT NULL,  -- an id in patterns
+    score INTEGER NOT NULL,  -- the queue's default order, lowest first
+    lot INTEGER NOT NULL,  -- a hash of split and id, for shards and the random order
+    PRIMARY KEY (question, post)
+) STRICT, WITHOUT ROWID""",
+    "outcomes": f"""(
+    -- Derived from events: where each post that has any now stands, whatever a follow-up's parent
+    -- says.
+    {_QUESTION},
+    post INTEGER NOT NULL REFERENCES posts (number),
+    label TEXT,  -- null unless the current decisions agree on one
+    -- Null if the post is undecided.
+    source TEXT CHECK (source IN ('adjudicated', 'bulk', 'conflict', 'excluded')),
+    stale INTEGER NOT NULL,
+    flagged INTEGER NOT NULL,
+    answered INTEGER NOT NULL,  -- given a label in a way that the audit can use
+    blind INTEGER NOT NULL,
+    revision INTEGER NOT NULL,  -- log_revision when the row was last written
+    outdated INTEGER NOT NULL DEFAULT 0,  -- decided under other guidelines than the present ones
+    PRIMARY KEY (question, post)
+) STRICT, WITHOUT ROWID""",
+    "events": """(
+    -- The decision log. Nothing depends on its row order or on created_at.
+    uuid TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL CHECK (kind IN (
+        'decision', 'exclude', 'include', 'tag', 'untag', 'note', 'flag', 'unflag', 'undo', 'redo'
+    )),
+    batch TEXT NOT NULL,  -- shared by the events of one action
+    adjudicator TEXT NOT NULL,
+    created_at TEXT NOT NULL,  -- UTC
+    post INTEGER REFERENCES posts (number),
+    label TEXT,
+    mode TEXT,  -- open, blind, revised, copied, bulk, tie-break or imported
+    note TEXT NOT NULL,
+    supersedes TEXT NOT NULL,  -- JSON: a list of event UUIDs
+    basis TEXT,  -- JSON: the text's hash, the votes and what else was in view
+    target TEXT,  -- an undo names a batch, and a redo names an undo
+    tag TEXT,
+    why TEXT,  -- the reason for an exclusion
+    question INTEGER REFERENCES questions (id),  -- a decision's; the rest belong to the post
+    CHECK ((kind = 'decision') = (label IS NOT NULL)),
+    CHECK ((kind = 'decision') = (question IS NOT NULL)),
+    CHECK ((kind IN ('decision', 'exclude')) = (mode IS NOT NULL)),
+    CHECK ((kind IN ('tag', 'untag')) = (tag IS NOT NULL)),
+    CHECK ((kind IN ('undo', 'redo')) = (target IS NOT NULL AND post IS NULL))
+) STRICT""",
+    "raters": """(
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    key TEXT NOT NULL UNIQUE,  -- its first name, by which the log knows it after a rename
+    excluded INTEGER NOT NULL DEFAULT 0  -- its votes are kept, but count in no figure or rule
+) STRICT""",
+}
+
+
+@MIGRATIONS(name="007_questions")
+def _questions(db: Database) -> None:
+    db.executescript("""
+CREATE TABLE questions (
+    id INTEGER PRIMARY KEY,  -- in the order of asking, so a parent's is below its follow-ups'
+    key TEXT NOT NULL UNIQUE,  -- what copies know it by: its first name, and '' for question 1
+    name TEXT UNIQUE,  -- null once it is removed, as the log may still hold its decisions
+    multi INTEGER NOT NULL DEFAULT 0,  -- whether an answer is a set of labels
+    parent INTEGER REFERENCES questions (id),
+    opened_by TEXT  -- JSON: the parent's labels after which it applies
+) STRICT;
+INSERT INTO questions (id, key, name) VALUES (1, '', 'label');
+
+CREATE TABLE roles (
+    -- The raters of each question, in order of arrival.
+    arrival INTEGER PRIMARY KEY,
+    question INTEGER NOT NULL REFERENCES questions (id),
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    -- An unknown rater is nobody: it holds the nth vote of each post whose file names no rater.
+    role TEXT NOT NULL CHECK (role IN ('reference', 'human', 'unknown', 'model')),
+    provenance TEXT,  -- JSON: where a model's votes came from
+    UNIQUE (rater, question)
+) STRICT;
+INSERT INTO roles SELECT id, 1, id, role, provenance FROM raters;
+DROP INDEX one_reference;
+CREATE UNIQUE INDEX one_reference ON roles (question) WHERE role = 'reference';
+
+ALTER TABLE events ADD COLUMN question INTEGER AS (iif(kind = 'decision', 1, NULL));
+DROP VIEW named_votes;
+DROP INDEX outcomes_by_revision;
+""")
+    for name, definition in _BY_QUESTION.items():
+        rebuild_table(db, name, f"CREATE TABLE {name} {definition}")
+    db.executescript("""
+CREATE INDEX outcomes_by_revision ON outcomes (question, revision);
+
+CREATE VIEW question_votes AS
+SELECT questions.name AS question, posts.split, posts.id, raters.name AS rater, roles.role,
+    votes.label, votes.spelling, votes.probabilities
+FROM questions JOIN votes ON votes.question = questions.id JOIN posts ON posts.number = votes.post
+JOIN raters ON raters.id = votes.rater
+JOIN roles ON roles.rater = votes.rater AND roles.question = votes.question;
+
+CREATE VIEW named_votes AS
+SELECT split, id, rater, role, label, spelling, probabilities FROM question_votes
+WHERE question = (SELECT name FROM questions WHERE name NOT NULL ORDER BY id LIMIT 1);
 """)
 
 

@@ -28,7 +28,7 @@ class NonVotes(NamedTuple):
 def put_non_votes(store: Store, rows: Sequence[StoredNonVote]) -> None:
     """Store them, except where another run has given a vote meanwhile. Call it while writing."""
     store.execute_many(
-        """INSERT OR REPLACE INTO non_votes SELECT ?1, ?2, ?3, ?4
+        """INSERT OR REPLACE INTO main.non_votes SELECT this_question(), ?1, ?2, ?3, ?4
         WHERE NOT EXISTS (SELECT 1 FROM votes WHERE post = ?1 AND rater = ?2)""",
         [(post, rater, kind.value, answer) for post, rater, kind, answer in rows],
     )
@@ -60,7 +60,7 @@ def note_abstentions(store: Store, sha256: str, by_rater: Mapping[int, int]) -> 
     Those of a removed rater are left, as no other gets its id.
     """
     for rater, answers in by_rater.items():
-        if store.setting(key := f"abstentions:{rater}:{sha256}") != answers:
+        if store.setting(key := store.own_key(f"abstentions:{rater}:{sha256}")) != answers:
             store.set_setting(key, answers)
             store.advance("votes_revision")
 
@@ -68,14 +68,15 @@ def note_abstentions(store: Store, sha256: str, by_rater: Mapping[int, int]) -> 
 def load_abstentions(store: Store) -> Counter[int]:
     """By the rater's id."""
     totals: Counter[int] = Counter()
-    rows = store.rows("SELECT key, value FROM settings WHERE key GLOB 'abstentions:*'")
+    keys = [store.own_key("abstentions:*")]
+    rows = store.rows("SELECT key, value FROM settings WHERE key GLOB ?", keys)
     for key, answers in rows:
         totals[int(key.split(":")[1])] += answers
     return totals
 
 
 def move_abstentions(store: Store, rater: int, to: int) -> None:
-    old, new = f"abstentions:{rater}:", f"abstentions:{to}:{rater}:"
+    old, new = map(store.own_key, (f"abstentions:{rater}:", f"abstentions:{to}:{rater}:"))
     store.execute(
         "UPDATE OR REPLACE settings SET key = replace(key, ?1, ?2) WHERE key GLOB ?1 || '*'",
         [old, new],

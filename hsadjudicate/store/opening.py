@@ -43,6 +43,7 @@ def open_migrated(path: Path, wait: float = WAIT_SECONDS) -> Store:
         with ExitStack() as held:
             store = held.enter_context(Store.connect(path, wait))
             if store.format() == migrations.FORMAT:
+                store.show_questions()
                 held.pop_all()
                 return store
             if not files.is_writable(path):
@@ -124,10 +125,11 @@ def _changing_format(store: Store) -> Iterator[None]:
 def _apply_steps(store: Store) -> None:
     migrations.MIGRATIONS.apply(store.db)
     store.execute(f"PRAGMA user_version = {migrations.FORMAT}")
+    store.show_questions()
 
 
 def _migrate(store: Store) -> None:
-    broken_references = "SELECT count(*) FROM pragma_foreign_key_check"
+    broken_references = "SELECT count(*) FROM pragma_foreign_key_check(NULL, 'main')"
     before = store.value(broken_references)  # Another program's edits are no reason to refuse.
     _apply_steps(store)
     refresh_every_outcome(store)

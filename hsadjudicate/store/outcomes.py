@@ -1,7 +1,7 @@
 """Where each post stands, derived from the log in the transaction that changes it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from enum import IntFlag
 from typing import Any, NamedTuple
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hsadjudicate.agreement.counts import Ints, Labels
+from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.history import INDIVIDUAL, Event, History, Kind, Mode
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import histories, labelled_by_models
+from hsadjudicate.store.events import events_on, labelled_by_models
 from hsadjudicate.store.guidelines import InForce, in_force
 from hsadjudicate.store.posts import AMONG, among, in_chunks
+from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.text import text_hash
 
 Basis = Mapping[str, Any]
@@ -39,8 +40,8 @@ def bases(store: Store, posts: Iterable[int]) -> dict[int, Basis]:
     """What a decision on each post would be made on now."""
     rows = store.rows(
         f"""SELECT number, text, (
-            SELECT json_group_object(key, label) FROM votes JOIN raters ON raters.id = rater
-            WHERE post = number
+            SELECT json_group_object(key, label) FROM votes
+            CROSS JOIN main.raters ON raters.id = rater WHERE post = number
         ) FROM posts WHERE number {AMONG}""",
         [among(posts)],
     )
@@ -74,7 +75,8 @@ class _OutcomeRow(NamedTuple):
     blind: bool = False
 
 
-def _outcome(history: History, now: Basis, guidelines: InForce) -> _OutcomeRow:
+def _outcome(history: History, now: Basis, guidelines: InForce, asked: Set[int]) -> _OutcomeRow:
+    """`asked` has the ids of the questions that are not removed."""
     outcome = _OutcomeRow(flagged=bool(history.current(Kind.FLAG)))
     current = history.current()
     if not current:
@@ -85,7 +87,9 @@ def _outcome(history: History, now: Basis, guidelines: InForce) -> _OutcomeRow:
     if len({decision.label for decision in current}) > 1:
         return outcome._replace(source="conflict")
     if current[0].kind is Kind.EXCLUDE:
-        return outcome._replace(source="excluded")
+        # The post is in the corpus for every question, or for none.
+        is_contested = any(e.question in asked for e in history.current_on_post())
+        return outcome._replace(source="conflict" if is_contested else "excluded")
     source = "bulk" if all(decision.mode is Mode.BULK for decision in current) else "adjudicated"
     modes = {decision.mode for decision in fresh} & INDIVIDUAL
     return outcome._replace(
@@ -93,32 +97,39 @@ def _outcome(history: History, now: Basis, guidelines: InForce) -> _OutcomeRow:
     )
 
 
-def refresh_outcomes(store: Store, posts: Iterable[int]) -> None:
-    """Work out these posts' outcomes again. Call it while writing."""
-    revision, guidelines = store.advance("log_revision"), in_force(store)
-    columns = ("post", "revision", *_OutcomeRow._fields)
+def refresh_outcomes(store: Store, posts: Iterable[int], *, only: bool = False) -> None:
+    """Work these posts' outcomes out again, on every question or `only` this. Call it writing."""
+    revision, every = store.advance("log_revision"), store.each_question()
+    asked = {each.question for each in every}
+    questions = [(each, in_force(each)) for each in ([store] if only else every)]
+    columns = ("question", "post", "revision", *_OutcomeRow._fields)
     marks = ", ".join("?" * len(columns))
     for chunk in in_chunks(posts):
-        found = histories(store, chunk)
-        now = bases(store, found)
-        store.execute_many(
-            f"INSERT OR REPLACE INTO outcomes ({', '.join(columns)}) VALUES ({marks})",
-            [
-                (post, revision, *_outcome(history, now[post], guidelines))
-                for post, history in found.items()
-            ],
-        )
+        events = events_on(store, chunk)
+        for each, guidelines in questions:
+            question = each.question
+            found = {p: h for p in events if (h := History.on(question, events[p])).events}
+            now = bases(each, found)
+            store.execute_many(
+                f"INSERT OR REPLACE INTO main.outcomes ({', '.join(columns)}) VALUES ({marks})",
+                [
+                    (question, post, revision, *_outcome(history, now[post], guidelines, asked))
+                    for post, history in found.items()
+                ],
+            )
 
 
-def refresh_every_outcome(store: Store) -> None:
+def refresh_every_outcome(store: Store, *, only: bool = False) -> None:
     """`refresh_outcomes` for each post that has an event."""
-    refresh_outcomes(store, np.unique(store.integers(["post"], "events")[0]))
+    log = "events" if only else "main.events"
+    refresh_outcomes(store, np.unique(store.integers(["post"], log)[0]), only=only)
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     post: Ints
-    decided: Labels
+    decided: NDArray[np.integer]
+    """Each label's `Scheme.code`, or -1. For a set, only the marks tell whether there is one."""
     marks: NDArray[np.uint16]
 
 
@@ -131,11 +142,16 @@ def load_outcomes(store: Store, since: int = 0) -> Outcomes:
         + outdated * {Mark.OUTDATED:d} + (source IS 'excluded') * {Mark.EXCLUDED:d}"""
     (packed,) = store.integers(
         [f"(post << 24) + (coalesce(position + 1, 0) << 16) + {marks}"],
-        "outcomes LEFT JOIN labels ON labels.name = label WHERE revision > ?",
+        """outcomes LEFT JOIN main.labels ON labels.question = outcomes.question
+        AND labels.name = label WHERE revision > ?""",
         [since],
     )
-    decided = ((packed >> 16) & 0xFF).astype(np.int8) - 1
+    decided: NDArray[np.integer] = ((packed >> 16) & 0xFF).astype(np.int8) - 1
     posts, found = packed >> 24, (packed & 0xFFFF).astype(np.uint16)
+    if len(posts) and (scheme := load_scheme(store)).multi:
+        sets = dict(store.rows("SELECT post, label FROM outcomes WHERE revision > ?", [since]))
+        codes = {answer: scheme.code(answer) if answer else 0 for answer in set(sets.values())}
+        decided = np.array([codes[sets[post]] for post in posts.tolist()], dtype=np.uint64)
     # A model may be added or renamed after the decision, so this mark is not stored.
     by_model = np.isin(posts, labelled_by_models(store, since))
     found[by_model] &= np.uint16(~(Mark.ANSWERED | Mark.BLIND))
@@ -148,8 +164,14 @@ def count_conflicts(store: Store, posts: Iterable[int]) -> int:
     return int(store.value(sql, [among(posts)]))
 
 
+def count_decided(store: Store) -> int:
+    """The posts that have an answer to the question, or a conflict."""
+    return int(store.value("SELECT count(*) FROM outcomes WHERE source != 'excluded'"))
+
+
 def count_stale(store: Store) -> int:
-    return int(store.value("SELECT count(*) FROM outcomes WHERE stale"))
+    """The posts with a stale decision on any question."""
+    return int(store.value("SELECT count(DISTINCT post) FROM main.outcomes WHERE stale"))
 
 
 def count_outdated(store: Store) -> int:
@@ -157,5 +179,6 @@ def count_outdated(store: Store) -> int:
 
 
 def changed_since(store: Store, revision: int) -> Ints:
-    """The posts whose outcome was written after a `log_revision`."""
-    return store.integers(["post"], "outcomes WHERE revision > ?", [revision])[0]
+    """The posts whose outcome on any question was written after a `log_revision`."""
+    newer = "main.outcomes WHERE question IN (SELECT id FROM questions) AND revision > ?"
+    return np.unique(store.integers(["post"], newer, [revision])[0])

@@ -22,6 +22,6 @@ def load_place(store: Store, adjudicator: str, screen: str) -> Place | None:
 def save_place(store: Store, adjudicator: str, screen: str, place: Place) -> None:
     with store.writing():
         store.execute(
-            "INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO main.places VALUES (this_question(), ?, ?, ?, ?)",
             [adjudicator, screen, place.post, place.filters],
         )

@@ -55,7 +55,7 @@ def _cache_file(store: Store) -> Path:
     """Its name also tells this project from a copy that has had as many other changes."""
     origins = "SELECT sha256, imported_at FROM sources UNION ALL SELECT key, provenance FROM raters"
     state = json.dumps([store.revision("votes_revision"), *store.rows(origins)])
-    return cache_folder(store.path) / f"probabilities-{text_hash(state)}.npz"
+    return cache_folder(store.path) / f"probabilities-{text_hash(state)}-{store.question}.npz"
 
 
 def load_probabilities(store: Store, posts: int, labels: int) -> ByRater:
@@ -71,6 +71,7 @@ def load_probabilities(store: Store, posts: int, labels: int) -> ByRater:
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         for old in path.parent.glob("probabilities-*.npz"):
-            old.unlink()
+            if old.stem.split("-")[2:] in ([], [str(store.question)]):
+                old.unlink()
         np.savez(path, allow_pickle=False, **{str(rater): each for rater, each in found.items()})
     return found

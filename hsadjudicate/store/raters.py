@@ -1,4 +1,4 @@
-"""The project's raters."""
+"""A question's raters. Their names, keys and exclusions are the whole project's."""
 
 import json
 import secrets
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hsadjudicate.errors import InputError
 from hsadjudicate.records import Fit, Rater, Role
 from hsadjudicate.store.database import Store
 
@@ -45,7 +46,7 @@ def list_raters(store: Store) -> tuple[StoredRater, ...]:
     """The reference, the other humans, the unknown ones and the models, in order of arrival."""
     rows = store.rows(
         """SELECT id, name, role, provenance, key, excluded FROM raters
-        ORDER BY role != 'reference', role = 'model', role = 'unknown', id"""
+        ORDER BY role != 'reference', role = 'model', role = 'unknown', arrival"""
     )
     return tuple(
         StoredRater(number, name, Role(role), json.loads(provenance or "null"), key, bool(excluded))
@@ -53,26 +54,39 @@ def list_raters(store: Store) -> tuple[StoredRater, ...]:
     )
 
 
+def _new_rater(store: Store, name: str) -> int:
+    taken = store.value(
+        "SELECT ? IN (SELECT key FROM main.raters UNION ALL SELECT key FROM removed_raters)",
+        [name],
+    )
+    key = f"{name}#{secrets.token_hex(4)}" if taken else name
+    added = store.execute("INSERT INTO main.raters (name, key) VALUES (?, ?)", [name, key])
+    return int(added.lastrowid or 0)
+
+
 def add_rater(store: Store, rater: Rater) -> int:
-    """Add a rater whose name is free, and return its id."""
+    """Add one whose name is free in this question, and return its id. Others may have it."""
     with store.writing():
-        taken = store.value(
-            "SELECT 1 FROM raters WHERE key = ?1 UNION SELECT 1 FROM removed_raters WHERE key = ?1",
-            [rater.name],
-        )
-        key = f"{rater.name}#{secrets.token_hex(4)}" if taken else rater.name
-        cursor = store.execute(
-            "INSERT INTO raters (name, role, key) VALUES (?, ?, ?)",
-            [rater.name, rater.role.value, key],
+        elsewhere = store.execute("SELECT id, role FROM all_raters WHERE name = ?", [rater.name])
+        number, role = elsewhere.fetchone() or (_new_rater(store, rater.name), rater.role)
+        if (role == Role.MODEL) != (rater.role is Role.MODEL):
+            raise InputError(
+                f'"{rater.name}" is a {role} rater of another question, and would be a '
+                f"{rater.role} rater here. Give one of them another name."
+            )
+        store.execute(
+            "INSERT INTO roles (question, rater, role) VALUES (this_question(), ?, ?)",
+            [number, rater.role.value],
         )
         store.advance("votes_revision")
-        return int(cursor.lastrowid or 0)
+        return int(number)
 
 
 def set_provenance(store: Store, rater: int, provenance: Mapping[str, Any]) -> None:
     with store.writing():
         store.execute(
-            "UPDATE raters SET provenance = ? WHERE id = ?", [json.dumps(provenance), rater]
+            "UPDATE roles SET provenance = ? WHERE rater = ? AND question = this_question()",
+            [json.dumps(provenance), rater],
         )
 
 
@@ -88,9 +102,20 @@ def _remember(store: Store, key: str, names: Iterable[str]) -> None:
 
 def remember_if_model(store: Store, rater: int) -> None:
     """Call it while writing, before a model loses its names, which its decisions still bear."""
-    sql = "SELECT name, key FROM raters WHERE id = ? AND role = 'model'"
+    sql = "SELECT name, key FROM all_raters WHERE id = ? AND role = 'model'"
     for names in store.rows(sql, [rater]):
         _remember(store, "former_models", names)
+
+
+def drop_role(store: Store, rater: int) -> None:
+    """Take a rater with no votes from the question, and from the project if it is in no other."""
+    if store.value("SELECT count(*) FROM roles WHERE rater = ?", [rater]) > 1:
+        store.execute("DELETE FROM roles WHERE rater = ? AND question = this_question()", [rater])
+        return
+    remember_if_model(store, rater)
+    store.execute("INSERT INTO removed_raters SELECT key FROM main.raters WHERE id = ?", [rater])
+    store.execute("DELETE FROM roles WHERE rater = ?", [rater])
+    store.execute("DELETE FROM main.raters WHERE id = ?", [rater])
 
 
 def rename_rater(store: Store, rater: int, name: str) -> None:
@@ -98,14 +123,16 @@ def rename_rater(store: Store, rater: int, name: str) -> None:
     with store.writing():
         for key in ("$.fitted_on.rater", "$.waiting_for.fit_on"):
             store.execute(
-                """UPDATE raters SET provenance = json_set(provenance, ?, ?)
-                WHERE json_extract(provenance, ?) = (SELECT name FROM raters WHERE id = ?)""",
+                """UPDATE roles SET provenance = json_set(provenance, ?, ?)
+                WHERE json_extract(provenance, ?) = (SELECT name FROM main.raters WHERE id = ?)""",
                 [key, name, key, rater],
             )
-        if old := store.value("SELECT name FROM raters WHERE id = ? AND role != 'model'", [rater]):
+        if old := store.value(
+            "SELECT name FROM all_raters WHERE id = ? AND role != 'model'", [rater]
+        ):
             _remember(store, "renamed", [old, name])
         remember_if_model(store, rater)
-        store.execute("UPDATE raters SET name = ? WHERE id = ?", [name, rater])
+        store.execute("UPDATE main.raters SET name = ? WHERE id = ?", [name, rater])
         store.advance("votes_revision")
 
 

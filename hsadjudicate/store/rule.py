@@ -25,12 +25,14 @@ class FinalRule:
 
 
 def load_rule(store: Store) -> FinalRule:
-    return FinalRule(store.setting("majority_share"))
+    return FinalRule(store.setting(store.own_key("majority_share")))
 
 
 def save_rule(store: Store, rule: FinalRule) -> None:
     with store.writing():
-        store.execute("DELETE FROM settings WHERE key = 'majority_share'")
+        store.execute(
+            "DELETE FROM settings WHERE key = ?", [key := store.own_key("majority_share")]
+        )
         if rule.min_share is not None:
-            store.set_setting("majority_share", rule.min_share)
+            store.set_setting(key, rule.min_share)
         store.advance("votes_revision")

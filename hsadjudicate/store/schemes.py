@@ -1,5 +1,6 @@
-"""The project's scheme."""
+"""A question's scheme."""
 
+from hsadjudicate.errors import InputError
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.store.database import Store
 
@@ -10,32 +11,42 @@ def load_scheme(store: Store) -> Scheme:
         labels=tuple(name for name, _ in labels),
         aliases=dict(store.rows("SELECT alias, label FROM aliases")),
         definitions={name: definition for name, definition in labels if definition},
-        ordinal=bool(store.setting("ordinal")),
+        ordinal=bool(store.setting(store.own_key("ordinal"))),
+        multi=bool(store.value("SELECT multi FROM questions WHERE id = ?", [store.question])),
     )
 
 
 def save_scheme(store: Store, scheme: Scheme) -> None:
-    """Set a new project's labels, or anything else about the labels that it has."""
+    """Set a new question's labels, or anything else about the labels that it has."""
+    if scheme.multi and scheme.ordinal:
+        raise InputError("A set is no scale, so --multi and --ordinal do not go together.")
     with store.writing():
         store.execute_many(
-            """INSERT INTO labels VALUES (?, ?, ?)
-            ON CONFLICT (name) DO UPDATE SET definition = excluded.definition""",
+            """INSERT INTO main.labels VALUES (?, ?, ?, ?)
+            ON CONFLICT (question, name) DO UPDATE SET definition = excluded.definition""",
             [
-                (position, label, scheme.definitions.get(label, ""))
+                (store.question, position, label, scheme.definitions.get(label, ""))
                 for position, label in enumerate(scheme.labels)
             ],
         )
-        store.execute_many("INSERT OR REPLACE INTO aliases VALUES (?, ?)", scheme.aliases.items())
-        if scheme.ordinal != bool(store.setting("ordinal")):
-            store.set_setting("ordinal", int(scheme.ordinal))
+        store.execute_many(
+            "INSERT OR REPLACE INTO main.aliases VALUES (this_question(), ?, ?)",
+            scheme.aliases.items(),
+        )
+        if ((stored := load_scheme(store)).ordinal, stored.multi) != (scheme.ordinal, scheme.multi):
+            store.set_setting(store.own_key("ordinal"), int(scheme.ordinal))
+            store.execute(
+                "UPDATE questions SET multi = ? WHERE id = ?", [scheme.multi, store.question]
+            )
             store.advance("votes_revision")  # An open screen has other figures to show.
 
 
 def labels_are_used(store: Store) -> bool:
-    """By a vote, a decision, even an undone one, or a model that was set up to give them."""
+    """By a vote, a decision, even an undone one, a follow-up, or a model set up to give them."""
     return bool(
         store.value("""SELECT EXISTS (SELECT 1 FROM votes) OR EXISTS (SELECT 1 FROM set_aside_votes)
             OR EXISTS (SELECT 1 FROM events WHERE kind = 'decision')
+            OR EXISTS (SELECT 1 FROM questions WHERE parent = this_question())
             OR EXISTS (SELECT 1 FROM raters WHERE provenance NOT NULL)""")
     )
 
@@ -43,5 +54,5 @@ def labels_are_used(store: Store) -> bool:
 def clear_scheme(store: Store) -> None:
     """Drop labels that nothing uses, and the filters that may name them. Call it while writing."""
     for table in ("aliases", "labels", "places"):
-        store.execute(f"DELETE FROM {table}")
+        store.execute(f"DELETE FROM main.{table} WHERE question = ?", [store.question])
     store.advance("votes_revision")

@@ -47,7 +47,9 @@ def load_head(store: Store, rater: int) -> bytes | None:
 
 def save_head(store: Store, rater: int, weights: bytes) -> None:
     with store.writing():
-        store.execute("INSERT OR REPLACE INTO heads VALUES (?, ?)", [rater, weights])
+        store.execute(
+            "INSERT OR REPLACE INTO main.heads VALUES (this_question(), ?, ?)", [rater, weights]
+        )
 
 
 def posts_without_vote(store: Store, rater: int | None, *, retry: bool = False) -> Ints:

@@ -13,9 +13,10 @@ from hsadjudicate.store.index import reindex
 from hsadjudicate.store.non_votes import move_abstentions
 from hsadjudicate.store.outcomes import refresh_outcomes
 from hsadjudicate.store.posts import AMONG, among, count_posts
-from hsadjudicate.store.raters import StoredRater, remember_if_model
+from hsadjudicate.store.raters import StoredRater, drop_role, list_raters
 from hsadjudicate.store.votes import StoredVote, posts_voted_by
 
+_HERE = "question = this_question()"
 _ON_BOTH = "SELECT post FROM votes WHERE rater IN (?1, ?2) GROUP BY post HAVING count(*) = 2"
 
 
@@ -32,15 +33,16 @@ def put_votes(store: Store, votes: Sequence[StoredVote]) -> None:
     """Add or replace votes that come from no file, with any reasons, in one transaction."""
     with store.writing():
         store.execute_many(
-            """INSERT OR REPLACE INTO votes (post, rater, label, spelling, probabilities, reason)
-            VALUES (?, ?, ?, ?, ?, ?)""",
+            """INSERT OR REPLACE INTO main.votes
+            VALUES (this_question(), ?, ?, ?, ?, ?, NULL, NULL, ?)""",
             [
                 (post, rater, label, spelling, shares and json.dumps(shares), reason or None)
                 for post, rater, label, spelling, shares, reason in votes
             ],
         )
         store.execute_many(
-            "DELETE FROM non_votes WHERE post = ? AND rater = ?", [(v.post, v.rater) for v in votes]
+            f"DELETE FROM main.non_votes WHERE {_HERE} AND post = ? AND rater = ?",
+            [(vote.post, vote.rater) for vote in votes],
         )
         votes_changed(store, {vote.post for vote in votes})
 
@@ -49,31 +51,30 @@ def clear_votes(store: Store, rater: int) -> None:
     """Drop all of a rater's votes and refusals, and its head."""
     with store.writing():
         posts = posts_voted_by(store, rater)
-        store.execute("DELETE FROM votes WHERE rater = ?", [rater])
-        store.execute("DELETE FROM non_votes WHERE rater = ?", [rater])
-        store.execute("DELETE FROM heads WHERE rater = ?", [rater])
+        for table in ("votes", "non_votes", "heads"):
+            store.execute(f"DELETE FROM main.{table} WHERE {_HERE} AND rater = ?", [rater])
         votes_changed(store, posts)
 
 
 def remove_rater(store: Store, rater: int) -> None:
+    """From this question."""
     with store.writing():
         clear_votes(store, rater)
-        remember_if_model(store, rater)
-        store.execute("INSERT INTO removed_raters SELECT key FROM raters WHERE id = ?", [rater])
-        store.execute("DELETE FROM raters WHERE id = ?", [rater])
+        drop_role(store, rater)
 
 
 def set_excluded(store: Store, rater: int, excluded: bool) -> None:
     with store.writing():
-        store.execute("UPDATE raters SET excluded = ? WHERE id = ?", [excluded, rater])
-        reindex(store, posts_voted_by(store, rater))
+        store.execute("UPDATE main.raters SET excluded = ? WHERE id = ?", [excluded, rater])
+        for question in store.each_question():
+            reindex(question, posts_voted_by(question, rater))
 
 
 def set_reference(store: Store, rater: int | None) -> None:
     """Make a rater the reference, or nobody. The former reference becomes a human rater."""
     with store.writing():
-        store.execute("UPDATE raters SET role = 'human' WHERE role = 'reference'")
-        store.execute("UPDATE raters SET role = 'reference' WHERE id = ?", [rater])
+        store.execute(f"UPDATE roles SET role = 'human' WHERE {_HERE} AND role = 'reference'")
+        store.execute(f"UPDATE roles SET role = 'reference' WHERE {_HERE} AND rater = ?", [rater])
         reindex(store, range(count_posts(store)))
 
 
@@ -108,7 +109,7 @@ class Difference(NamedTuple):
 def list_changes(store: Store) -> list[RaterChange]:
     rows = store.rows(
         """SELECT kind, coalesce(raters.name, change.name), votes, why, other, differing, kept,
-        made_at FROM rater_changes AS change LEFT JOIN raters ON raters.id = rater
+        made_at FROM rater_changes AS change LEFT JOIN main.raters ON raters.id = rater
         ORDER BY change.id"""
     )
     return [RaterChange(*row) for row in rows]
@@ -121,57 +122,79 @@ def _record(store: Store, kind: str, rater: StoredRater, **details: object) -> i
     return int(store.execute(sql, list(fields.values())).lastrowid or 0)
 
 
+def _count_votes(store: Store, rater: StoredRater) -> int:
+    return int(store.value("SELECT count(*) FROM main.votes WHERE rater = ?", [rater.id]))
+
+
 def change_exclusion(store: Store, rater: StoredRater, excluded: bool, why: str) -> None:
     with store.writing():
         set_excluded(store, rater.id, excluded)
-        votes = len(posts_voted_by(store, rater.id))
+        votes = _count_votes(store, rater)
         _record(store, "exclude" if excluded else "include", rater, votes=votes, why=why)
 
 
 def differences(store: Store, first: StoredRater, second: StoredRater) -> list[Difference]:
+    """Each post once, with the first question on which they differ."""
     rows = store.rows(
-        """SELECT split, posts.id, a.label, b.label FROM votes AS a JOIN votes AS b USING (post)
+        """SELECT split, posts.id, a.label, b.label, min(question)
+        FROM main.votes AS a JOIN main.votes AS b USING (question, post)
         JOIN posts ON number = post WHERE a.rater = ? AND b.rater = ? AND a.label != b.label
-        ORDER BY post""",
+        GROUP BY post ORDER BY post""",
         [first.id, second.id],
     )
-    return [Difference(*row) for row in rows]
+    return [Difference(*row) for *row, _ in rows]
+
+
+def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, change: int) -> None:
+    posts, pair = posts_voted_by(store, other), [dropped.id, into + other - dropped.id]
+    doubled = f"FROM main.votes WHERE {_HERE} AND rater = ?1 AND post IN ({_ON_BOTH})"
+    store.execute(
+        f"""INSERT INTO main.set_aside_votes
+        SELECT question, ?3, post, ?4, label, spelling, reason {doubled}""",
+        [*pair, change, dropped.name],
+    )
+    store.execute(
+        """UPDATE main.votes AS kept SET reason = other.reason FROM votes AS other
+        WHERE other.rater = ?1 AND kept.rater = ?2 AND kept.question = other.question
+        AND kept.post = other.post AND kept.label = other.label AND kept.reason IS NULL""",
+        pair,
+    )
+    store.execute(f"DELETE {doubled}", pair)
+    store.execute(f"UPDATE main.votes SET rater = ? WHERE {_HERE} AND rater = ?", [into, other])
+    move_abstentions(store, other, into)
+    role = store.value("SELECT role FROM raters WHERE id = ?", [other])
+    remove_rater(store, other)
+    store.execute(
+        """INSERT INTO roles (question, rater, role) VALUES (this_question(), ?1, ?2)
+        ON CONFLICT DO UPDATE SET role = ?2 WHERE ?2 = 'reference'""",
+        [into, role],
+    )
+    votes_changed(store, range(count_posts(store)) if role == "reference" else posts)
 
 
 def merge_raters(store: Store, into: StoredRater, other: StoredRater, kept: StoredRater) -> None:
-    """Where both voted on a post, the vote that is not `kept` is set aside.
+    """In every question. Where both voted on a post, the vote that is not `kept` is set aside.
 
     If their labels are alike and only that vote has a reason, the other takes it over.
     """
     dropped = other if kept == into else into
     with store.writing():
-        posts, differing = posts_voted_by(store, other.id), len(differences(store, into, other))
+        differing = len(differences(store, into, other))
         details = {"other": other.name, "differing": differing, "kept": kept.name}
-        change = _record(store, "merge", into, votes=len(posts), **details)
-        doubled = f"FROM votes WHERE rater = ?1 AND post IN ({_ON_BOTH})"
+        change = _record(store, "merge", into, votes=_count_votes(store, other), **details)
         store.execute(
-            f"INSERT INTO set_aside_votes SELECT ?3, post, ?4, label, spelling, reason {doubled}",
-            [dropped.id, kept.id, change, dropped.name],
+            "UPDATE rater_changes SET rater = ? WHERE rater = ? AND kind = 'merge'",
+            [into.id, other.id],
         )
-        store.execute(
-            """UPDATE votes SET reason = other.reason FROM votes AS other
-            WHERE other.rater = ?1 AND votes.rater = ?2 AND votes.post = other.post
-            AND votes.label = other.label AND votes.reason IS NULL""",
-            [dropped.id, kept.id],
-        )
-        store.execute(f"DELETE {doubled}", [dropped.id, kept.id])
-        ids = [into.id, other.id]
-        store.execute("UPDATE votes SET rater = ? WHERE rater = ?", ids)
-        store.execute("UPDATE rater_changes SET rater = ? WHERE rater = ? AND kind = 'merge'", ids)
-        move_abstentions(store, other.id, into.id)
-        remove_rater(store, other.id)
-        votes_changed(store, posts)
+        for question in store.each_question():
+            if any(rater.id == other.id for rater in list_raters(question)):
+                _merge_votes(question, into.id, other.id, dropped, change)
 
 
 def merged_into(store: Store, name: str) -> tuple[int, str] | None:
     """The id and name of the rater that a former rater of this name was joined into."""
     found: tuple[int, str] | None = store.execute(
-        """SELECT raters.id, raters.name FROM rater_changes JOIN raters ON raters.id = rater
+        """SELECT raters.id, raters.name FROM rater_changes JOIN main.raters ON raters.id = rater
         WHERE other = ? ORDER BY rater_changes.id DESC""",
         [name],
     ).fetchone()

@@ -20,7 +20,7 @@ def votes():
 
 
 def raters(db="hsadjudicate.db"):
-    return dict(query("SELECT name, role FROM raters", db))
+    return dict(query("SELECT name, role FROM raters JOIN roles ON rater = id", db))
 
 
 def texts():

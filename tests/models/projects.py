@@ -35,4 +35,8 @@ def votes(rater, db="hsadjudicate.db"):
 
 
 def provenance(rater, db="hsadjudicate.db"):
-    return json.loads(query("SELECT provenance FROM raters WHERE name = ?", rater, db=db)[0][0])
+    return json.loads(
+        query(
+            "SELECT provenance FROM raters JOIN roles ON rater = id WHERE name = ?", rater, db=db
+        )[0][0]
+    )

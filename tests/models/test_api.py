@@ -142,7 +142,7 @@ def test_a_rejected_parameter_is_left_out_from_then_on(run, llm, rejected, messa
     assert "did without" in run(*INFER).stderr
     assert len(votes()) == 12
     assert len(llm.requests) <= 20
-    (settings,) = json.loads(sql("SELECT provenance FROM raters")[1][0])["settings"]
+    (settings,) = json.loads(sql("SELECT provenance FROM roles")[1][0])["settings"]
     assert rejected not in settings
     assert ("max_completion_tokens" in settings) == (rejected == "max_tokens")
 
@@ -235,7 +235,7 @@ def test_neither_key_nor_address_is_stored_shown_or_logged(run, llm, monkeypatch
 
     asked(llm)
     monkeypatch.delenv("OPENAI_BASE_URL")
-    sql(f"UPDATE raters SET provenance = json_set(provenance, '$.base_url', '{llm.url}')")
+    sql(f"UPDATE roles SET provenance = json_set(provenance, '$.base_url', '{llm.url}')")
     assert "--base-url" in run("infer", "--yes", code=2).stderr
     assert llm.requests == []
 

@@ -225,7 +225,7 @@ def test_a_refit_by_another_command_stops_this_one_from_mixing_heads(
     run, project, toxic, monkeypatch
 ):
     def meddling(self, texts, real=engine.Engine.run):
-        query("UPDATE raters SET provenance = json_set(provenance, '$.recipe', 'none')")
+        query("UPDATE roles SET provenance = json_set(provenance, '$.recipe', 'none')")
         yield from real(self, texts)
 
     monkeypatch.setattr(engine.Engine, "run", meddling)

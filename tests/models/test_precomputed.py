@@ -41,7 +41,9 @@ def test_the_demo_has_the_light_panels_votes_and_needs_no_torch():
         Project.demo(pathlib.Path("hsadjudicate.db")).close()
         sys.exit("torch" in sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
-    assert query("SELECT name FROM raters WHERE role = 'reference'") == [("reference",)]
+    assert query("SELECT name FROM raters JOIN roles ON rater = id WHERE role = 'reference'") == [
+        ("reference",)
+    ]
     for name, facts in read_precomputed("hasoc2019", "light").provenance.items():
         assert len(votes(name)) == 150
         assert {label for label, _ in votes(name).values()} == set(DEFAULT_SCHEME.labels)

@@ -32,7 +32,7 @@ def test_votes_come_with_probabilities_reasons_and_a_count_of_tokens(run):
         assert sum(json.loads(probabilities)) == pytest.approx(1, abs=1e-4)
         assert max(json.loads(probabilities)) < 1
         assert reason
-    provenance = json.loads(sql("SELECT provenance FROM raters")[0][0])
+    provenance = json.loads(sql("SELECT provenance FROM roles")[0][0])
     assert provenance["usage"]["prompt_tokens"] > 400
     assert not any("/" in name for name in provenance["served"])
 

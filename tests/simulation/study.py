@@ -112,7 +112,7 @@ class Study:
 
     def _record_fit(self, provenance):
         with self.project.store.writing():
-            sql = "UPDATE raters SET provenance = ? WHERE name = 'm1'"
+            sql = "UPDATE roles SET provenance = ? WHERE rater = (SELECT id FROM raters WHERE name = 'm1')"
             self.project.store.execute(sql, [provenance])
             self.project.store.advance("votes_revision")
 

@@ -8,9 +8,9 @@ import pytest
 
 import hsadjudicate
 from hsadjudicate.ranking import regression
+from hsadjudicate.state.loading import load_snapshot
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import rank_scores
-from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store import probabilities
 from hsadjudicate.store.index import load_scores
 from tests.sample import write_csv
@@ -47,7 +47,7 @@ def order(project, **keywords):
 
 
 def scores(project, raters=None):
-    snapshot = Snapshot.load(project.store)
+    snapshot = load_snapshot(project.store)
     return rank_scores(project.store, snapshot, Scope.of(raters=raters).chosen(snapshot))
 
 

@@ -18,9 +18,9 @@ from tests.store.processes import UNPRIVILEGED, files_in, public_folder, restric
 DECIDING = """
 import sqlite3, sys
 connection = sqlite3.connect(sys.argv[1], isolation_level=None)
-connection.execute('''INSERT INTO events (uuid, kind, batch, adjudicator, created_at, post, label,
-    mode, note, supersedes, basis) SELECT 'late', kind, 'late', 'ann9', created_at, post, label,
-    'open', '', '[]', basis FROM events WHERE kind = 'decision' LIMIT 1''')
+connection.executescript('''CREATE TEMP TABLE late AS SELECT * FROM events WHERE label NOT NULL LIMIT 1;
+    UPDATE late SET uuid = 'late', batch = 'late', adjudicator = 'ann9', mode = 'open', note = '',
+    supersedes = '[]'; INSERT INTO events SELECT * FROM late''')
 print(flush=True)
 sys.stdin.read()
 """

@@ -22,8 +22,9 @@ from hsadjudicate.formats.parquet import join_parquet
 from hsadjudicate.formats.writing import write_table
 from hsadjudicate.history import Event, Mode
 from hsadjudicate.records import SOURCES, Origin, Role
+from hsadjudicate.state.question_state import DECIDED
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import DECIDED, Snapshot
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.columns import require_one_value, resolve_column, sample_of
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import bulk_actions, histories, list_adjudicators

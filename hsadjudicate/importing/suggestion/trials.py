@@ -20,7 +20,7 @@ from hsadjudicate.importing.suggestion.proposals import (
 )
 from hsadjudicate.importing.summary import ImportSummary
 from hsadjudicate.keywords import command_line, unused_name
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.loading import load_snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.opening import creating
 from hsadjudicate.store.posts import count_posts
@@ -125,7 +125,7 @@ def is_sensible(summary: ImportSummary) -> bool:
 
 def _figures(store: Store, summary: ImportSummary) -> object:
     """What two readings share if it makes no difference which is taken."""
-    snapshot = Snapshot.load(store)
+    snapshot = load_snapshot(store)
     tallies = snapshot.patterns.tallies(len(summary.labels))
     posts = np.bincount(snapshot.pattern, minlength=len(tallies))
     shared = tallies.sum(axis=1) > 1

@@ -1,0 +1,114 @@
+"""Reading questions into memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hsadjudicate.agreement.counts import NO_LABEL
+from hsadjudicate.errors import InputError
+from hsadjudicate.state.columns import Columns
+from hsadjudicate.state.follow_ups import applying_votes
+from hsadjudicate.state.question_state import EVERY, FollowUp, QuestionState
+from hsadjudicate.state.sets import SetSnapshot
+from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.store.audit import load_audit
+from hsadjudicate.store.database import Store
+from hsadjudicate.store.events import bulk_actions, deciding_raters
+from hsadjudicate.store.index import load_index, load_patterns
+from hsadjudicate.store.non_votes import load_abstentions, load_non_votes
+from hsadjudicate.store.outcomes import load_outcomes
+from hsadjudicate.store.posts import list_splits
+from hsadjudicate.store.questions import ancestors, question_of
+from hsadjudicate.store.raters import StoredRater, list_raters
+from hsadjudicate.store.rule import load_rule
+
+Loaded = dict[int, QuestionState]
+"""States of one moment, by their question's id."""
+
+
+def _bulk_raters(store: Store, raters: Sequence[StoredRater]) -> frozenset[str]:
+    """Where the log does not say whose votes a bulk action read, it may have read anyone's."""
+    everyone = [rater.key for rater in raters]
+    rules = bulk_actions(store).values()
+    keys = {key for rule in rules for key in (rule.raters if rule else everyone)}
+    return frozenset(rater.name for rater in raters if rater.key in keys)
+
+
+def note_deciders(store: Store, state: QuestionState, since: int) -> bool:
+    """Update `bulk_raters` and `deciding`, after the parent's. Tells whether they changed."""
+    before = state.bulk_raters, state.deciding
+    state.bulk_raters = _bulk_raters(store, state.raters + state.excluded)
+    state.deciding |= deciding_raters(store, since)
+    if state.parent is not None:  # Its decisions are answers here, where they close the question.
+        state.bulk_raters |= state.parent.bulk_raters
+        state.deciding |= state.parent.deciding
+    return before != (state.bulk_raters, state.deciding)
+
+
+def _read(store: Store, parent: QuestionState | None, other: QuestionState | None) -> QuestionState:
+    """`other` is any question's state, which has what belongs to the posts."""
+    question, stored = question_of(store), list_raters(store)
+    raters = tuple(rater for rater in stored if not rater.excluded)
+    excluded = tuple(rater for rater in stored if rater.excluded)
+    split, pattern = load_index(store)
+    votes, is_set = load_patterns(store, raters + excluded), question.scheme.multi
+    decided = np.full(len(split), 0 if is_set else NO_LABEL, dtype=votes.label.dtype)
+    marks, follow_up = np.zeros(len(split), dtype=np.uint16), None
+    if parent is not None and question.condition:
+        found = applying_votes(pattern, votes, raters + excluded, parent, question.condition)
+        pattern, votes = found.pattern, found.votes
+        follow_up = FollowUp(parent, found.closed, decided.copy(), marks.copy())
+    state = (SetSnapshot if is_set else Snapshot)(
+        question=question,
+        scheme=question.scheme,
+        raters=raters,
+        excluded=excluded,
+        rule=load_rule(store),
+        splits=list_splits(store),
+        split=split if other is None else other.split,
+        pattern=pattern,
+        all_patterns=votes,
+        decided=decided,
+        marks=marks,
+        audit=load_audit(store) if other is None else other.audit,
+        non_votes=load_non_votes(store),
+        abstentions=load_abstentions(store),
+        votes_revision=store.revision("votes_revision"),
+        log_revision=store.revision("log_revision"),
+        bulk_raters=frozenset(),
+        deciding=frozenset(),
+        columns=Columns(len(split)) if other is None else other.columns,
+        follow_up=follow_up,
+    )
+    note_deciders(store, state, since=0)
+    state.apply(load_outcomes(store), EVERY)
+    return state
+
+
+def load_state(store: Store, loaded: Loaded | None = None) -> QuestionState:
+    """The store's question. It takes its ancestors from `loaded`, which gains what is read."""
+    loaded = {} if loaded is None else loaded
+    with store.reading():
+        if store.question not in loaded:
+            above = [ancestor for ancestor, _ in ancestors(store)]
+            parent = load_state(above[0], loaded) if above else None
+            loaded[store.question] = _read(store, parent, next(iter(loaded.values()), None))
+    return loaded[store.question]
+
+
+def load_states(store: Store, loaded: Loaded | None = None) -> list[QuestionState]:
+    """Every question, in order."""
+    loaded = {} if loaded is None else loaded
+    with store.reading():
+        return [load_state(each, loaded) for each in store.each_question()]
+
+
+def as_snapshot(state: QuestionState) -> Snapshot:
+    """For what works only on a single choice."""
+    if not isinstance(state, Snapshot):
+        raise InputError(f'This needs one label a post, and "{state.question.name}" is a set.')
+    return state
+
+
+def load_snapshot(store: Store) -> Snapshot:
+    return as_snapshot(load_state(store))
