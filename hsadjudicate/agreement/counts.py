@@ -70,8 +70,8 @@ class Patterns:
 
     def joined(self, other: "Patterns") -> "Patterns":
         """With the votes that other raters have in the same patterns."""
-        pairs = (self.row, other.row), (self.rater, other.rater), (self.label, other.label)
-        row, rater, label = map(np.concatenate, pairs)
+        row, rater = np.append(self.row, other.row), np.append(self.rater, other.rater)
+        label = np.append(self.label, other.label)
         order = np.argsort(row, kind="stable")
         return Patterns(self.size, row[order], rater[order], label[order])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -113,6 +114,19 @@ class Scope(ScopeOptions):
             else:
                 raise InputError(f"The project has no {name} among its raters.")
         return sorted(numbers)
+
+    def for_each(self, states: Sequence[QuestionState]) -> list[Self]:
+        """For several questions: each keeps the chosen raters that it has, which may be none."""
+        if self.raters is None or len(states) == 1:
+            return [self] * len(states)
+        everyone = {rater.name for state in states for rater in state.raters}
+        kept: list[list[str]] = [[] for _ in states]
+        for name in _rejoined(self.raters, everyone):
+            roles = () if name in everyone else RATER_GROUPS.get(name, ())
+            having = [any(r.name == name or r.role in roles for r in s.raters) for s in states]
+            for names in compress(kept, having) if any(having) else kept:
+                names.append(name)  # One that no question has is refused by `chosen`.
+        return [replace(self, raters=tuple(names)) for names in kept]
 
     def settling(self, snapshot: Snapshot) -> frozenset[Role]:
         """The roles whose votes are restated by what picks the scope's posts."""

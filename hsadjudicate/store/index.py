@@ -6,8 +6,10 @@ Grouping a million posts' votes takes seconds, so it is done when they are writt
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints, Patterns
 from hsadjudicate.errors import StoreError
@@ -111,7 +113,7 @@ def load_patterns(store: Store, raters: Sequence[StoredRater]) -> Patterns:
         dtype=np.uint64,
     )
     ids, lengths = pairs[0::2].astype(np.int64), lengths.astype(np.int64)
-    labels = pairs[1::2].astype(np.uint64 if load_scheme(store).multi else np.int8)
+    labels: NDArray[Any] = pairs[1::2].astype(np.uint64 if load_scheme(store).multi else np.int8)
     place = np.full(max([int(ids.max(initial=0)), *(rater.id for rater in raters)]) + 1, -1)
     place[[rater.id for rater in raters]] = np.arange(len(raters))
     kept = place[ids] >= 0  # Patterns that no post has any more may name a removed rater.

@@ -16,6 +16,10 @@ from tests.sample import VOTES, make_project, write_csv
 
 METHODS = {
     "import": "import_files",
+    "question add": "add_question",
+    "question list": "questions",
+    "question rename": "rename_question",
+    "question remove": "remove_question",
     "raters list": "raters",
     "raters quality": "rater_quality",
     "raters rename": "rename_rater",

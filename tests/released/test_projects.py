@@ -118,7 +118,7 @@ async def test_released_actions_can_be_redone_and_undone(reviewing, reproduce, r
 
 def move_checkpoints_here():
     here = json.dumps(f"{Path.cwd()}/").strip('"')
-    sql(f"UPDATE roles SET provenance = replace(provenance, '/srv/study/', '{here}')")
+    sql(f"UPDATE raters SET provenance = replace(provenance, '/srv/study/', '{here}')")
 
 
 def reproduce_later_votes(reproduce, release, options=""):

@@ -112,7 +112,8 @@ class Study:
 
     def _record_fit(self, provenance):
         with self.project.store.writing():
-            sql = "UPDATE roles SET provenance = ? WHERE rater = (SELECT id FROM raters WHERE name = 'm1')"
+            own = "rater = (SELECT id FROM raters WHERE name = 'm1')"
+            sql = f"UPDATE roles SET provenance = ? WHERE {own}"
             self.project.store.execute(sql, [provenance])
             self.project.store.advance("votes_revision")
 

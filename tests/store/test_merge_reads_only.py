@@ -18,7 +18,8 @@ from tests.store.processes import UNPRIVILEGED, files_in, public_folder, restric
 DECIDING = """
 import sqlite3, sys
 connection = sqlite3.connect(sys.argv[1], isolation_level=None)
-connection.executescript('''CREATE TEMP TABLE late AS SELECT * FROM events WHERE label NOT NULL LIMIT 1;
+connection.executescript('''CREATE TEMP TABLE late AS
+    SELECT * FROM events WHERE label NOT NULL LIMIT 1;
     UPDATE late SET uuid = 'late', batch = 'late', adjudicator = 'ann9', mode = 'open', note = '',
     supersedes = '[]'; INSERT INTO events SELECT * FROM late''')
 print(flush=True)

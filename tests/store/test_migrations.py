@@ -61,7 +61,9 @@ def test_a_released_project_gets_the_tables_of_a_new_one_and_a_backup(run, name)
     assert "migrated" not in first.stdout + second.stderr
     assert dump(backup) == before
     assert backup.stat().st_mode & 0o777 == 0o600
-    assert sql("SELECT * FROM events") == [(*row, None, None) for row in before[2]["events"]]
+    assert sql("SELECT * FROM events") == [
+        (*row, None, None, 1 if row[1] == "decision" else None) for row in before[2]["events"]
+    ]
     with pytest.raises(sqlite3.IntegrityError, match="append-only"):
         sql("UPDATE events SET note = ''")
     hsadjudicate.create("new.db").close()
@@ -221,7 +223,7 @@ def definition(table):
 
 def test_a_step_can_rebuild_the_log_for_a_new_kind_of_event(add_step):
     wider = definition("events").replace("'unflag', ", "'unflag', 'star', ")
-    wider = wider.replace("target TEXT,", "target TEXT, stars TEXT,")
+    wider = wider.replace("questions (id),", "questions (id), stars TEXT,")
     before, schema = sql("SELECT rowid, *, NULL FROM events"), sql(SCHEMA)
     add_step(lambda db: migrations.rebuild_table(db, "events", wider))
     hsadjudicate.open().close()

@@ -122,10 +122,8 @@ def marked():
         project.decide("p2", exclude=True, why="zqzqexcuse", adjudicator="zqzqjudge")
     for name, provenance in provenances().items():
         stored = json.dumps(provenance.to_json())
-        sql(
-            f"UPDATE roles SET provenance = '{stored}' WHERE rater = (SELECT id FROM raters WHERE name = '{name}')",
-            DB,
-        )
+        own = f"rater = (SELECT id FROM raters WHERE name = '{name}')"
+        sql(f"UPDATE roles SET provenance = '{stored}' WHERE {own}", DB)
     sql(
         "INSERT INTO non_votes SELECT 1, 0, id, 'refused', 'zqzqno' FROM raters WHERE name = 'llm'",
         DB,
@@ -308,10 +306,8 @@ def test_a_new_kind_of_models_folder_does_not_leave(marked, monkeypatch, known):
     if known:
         monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Mock(provenance_type=NewProvenance)])
     stored = json.dumps({"kind": "new", "source": "new:/zqzqmodel"})
-    sql(
-        f"UPDATE roles SET provenance = '{stored}' WHERE rater = (SELECT id FROM raters WHERE name = 'llm')",
-        DB,
-    )
+    own = "rater = (SELECT id FROM raters WHERE name = 'llm')"
+    sql(f"UPDATE roles SET provenance = '{stored}' WHERE {own}", DB)
     assert "zqzq" not in release()
     assert ("new:a local checkpoint" in card()) == known
 
