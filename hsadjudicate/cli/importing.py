@@ -67,6 +67,8 @@ def show_import(summary: "ImportSummary") -> None:
         say(line)
     for notice in summary.notices:
         tell(f"Warning: {notice}")
+    if summary.hint:
+        tell(summary.hint)
 
 
 @click.command("import", cls=HeadedCommand)
@@ -88,6 +90,9 @@ def import_(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
       hsadjudicate import data.csv --reference gold --rater a1 --predictions bert
       hsadjudicate import votes.csv --rater-column worker --label-column answer
       hsadjudicate import ana.csv ben.csv --rater-per-file
+      hsadjudicate import export.json --all-questions
+      hsadjudicate import data.csv --question target --labels women,race --multi \\
+        --if label=HATE --rater 'ann*=target_*'
     """
     project = open_project(db, missing_ok=True)
     with progress_bars() as bars:

@@ -102,7 +102,10 @@ class ConsoleProgress(ProgressLog):
     show_default=True,
     help="Whose precomputed votes on hasoc2019 to load, of those in this installation.",
 )
-def fetch(name: str, db: Path, local: Path | None, panel: str) -> None:
+@click.option(
+    "--all-questions", is_flag=True, help="Also import its other tasks, each as a question."
+)
+def fetch(name: str, db: Path, local: Path | None, panel: str, all_questions: bool) -> None:
     """Download a public corpus and import it.
 
     CORPUS is hasoc2019, which comes with precomputed model votes, or hatecheck, a suite of test
@@ -111,11 +114,14 @@ def fetch(name: str, db: Path, local: Path | None, panel: str) -> None:
     \b
     Example:
       hsadjudicate fetch hasoc2019
+      hsadjudicate fetch hasoc2019 --all-questions
       hsadjudicate fetch hatecheck --db hatecheck.db
     """
 
     project = open_project(db, missing_ok=True)
-    fetched = project.fetch(name, from_=local, panel=panel, progress=ConsoleProgress())
+    fetched = project.fetch(
+        name, from_=local, panel=panel, all_questions=all_questions, progress=ConsoleProgress()
+    )
     show_import(fetched.imported)
     for line in fetched.lines:
         say(line)

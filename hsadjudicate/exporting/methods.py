@@ -23,7 +23,7 @@ from hsadjudicate.store.events import (
     list_adjudicators,
 )
 from hsadjudicate.store.guidelines import list_versions
-from hsadjudicate.store.imported_files import list_imported_files
+from hsadjudicate.store.imported_files import files_behind
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import in_chunks
 from hsadjudicate.store.voting import RaterChange, list_changes
@@ -48,7 +48,7 @@ def readings(mapping: Mapping[str, str]) -> str:
 
 
 def _data(store: Store, scope: Scope, results: Results, imported: Sequence[str]) -> Iterator[str]:
-    summary, files = results.summary, list_imported_files(store)
+    summary, files = results.summary, files_behind(store)
     split = "" if results.split is None else f" of the split {results.split}"
     yield (
         f"We analysed {counted(summary.posts, 'post')}{split} with hsadjudicate {VERSION}, using "

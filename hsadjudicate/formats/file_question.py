@@ -1,7 +1,7 @@
 """A question that a file answers, as its layout knows it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hsadjudicate.question import Condition
 
@@ -17,6 +17,8 @@ class FileQuestion:
     """What a project calls it. The one named `label` is what the layout reads by default."""
     column: str | None
     labels: tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
+    """Where the file does not list its labels: the answers' parts, as it spells them."""
     multi: bool = False
     ordinal: bool = False
     condition: Condition | None = None
@@ -25,3 +27,13 @@ class FileQuestion:
     """What its source's odd spellings mean, as --map would say it."""
     problem: str = ""
     """Why --all-questions leaves it out."""
+
+    def joined(self, other: "FileQuestion") -> "FileQuestion":
+        """With what another file shows of the same question."""
+        return replace(
+            self,
+            labels=tuple(dict.fromkeys((*self.labels, *other.labels))),
+            spellings=tuple(sorted({*self.spellings, *other.spellings})),
+            multi=self.multi or other.multi,
+            problem=other.problem and self.problem,
+        )

@@ -82,7 +82,7 @@ class InputFile:
         self.may_read_label = True
         """Whether the column `label` can be told from another question's by what it holds."""
         self.others_columns: Mapping[str, str] = {}
-        """By `column_key`, the columns that other questions' votes come from, and which's."""
+        """By `column_key`, the columns of other questions' votes, with their use for a summary."""
         self.text_files: Mapping[str, list[InputFile]] = {}
         """By id, where each post's text is a file of its own."""
         self.text_lines: InputFile | None = None
@@ -187,6 +187,7 @@ class InputFile:
 
     def found_once(self, what: str, find: Callable[[Self], _Found]) -> _Found:
         """What takes a pass over a preview to find, so the file and its previews share it."""
+        what = repr((what, self.options, self.project_ids))
         found: _Found = self._found.get(what) or find(self.preview())
         self._found[what] = found
         return found

@@ -29,7 +29,7 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
     long_ids, repeated_names = LongIds(), 0
     keep_last, reasons = file.options.keep_last, Reasons(file) if file.options.reasons else None
     others = file.others_columns
-    question_in = cache(lambda column: others.get(column_key(column)))
+    others_use = cache(lambda column: others.get(column_key(column)))
     for record in last_only(file, parser, layout.read) if keep_last else layout.read(file, parser):
         line, split, post_id = record.line, record.split, record.id
         if not post_id:
@@ -52,15 +52,15 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
         if reasons:
             record = reasons.move(record)
         if others and record.extra:
-            own = {name: cell for name, cell in record.extra.items() if not question_in(name)}
+            own = {name: cell for name, cell in record.extra.items() if not others_use(name)}
             record = record._replace(extra=own)
         yield record
     parser.finish()
     if reasons:
         reasons.finish()
     for name, use in file.columns.items():
-        if use in ("kept", "not kept") and (question := question_in(name)):
-            file.columns[name] = f"question {question}"
+        if use in ("kept", "not kept") and (other := others_use(name)):
+            file.columns[name] = other
     if long_ids.rounded:
         file.remarks.append(
             "Its long ids end in zeros after 15 digits, so a spreadsheet has probably damaged them."

@@ -30,6 +30,8 @@ BLANK = "blank"
 
 
 class VoteParser:
+    makes_votes = True
+
     def __init__(self, file: InputFile, scheme: Scheme) -> None:
         self.file = file
         self.scheme = scheme

@@ -63,7 +63,9 @@ def _require_labels(store: Store, corpus: Corpus) -> None:
         )
 
 
-def import_corpus(store: Store, corpus: Corpus, files: list[Path]) -> ImportSummary:
+def import_corpus(
+    store: Store, corpus: Corpus, files: list[Path], all_questions: bool
+) -> ImportSummary:
     """Call it while writing. Definitions that the project has already are kept."""
     _require_labels(store, corpus)
     for path in files:
@@ -73,7 +75,7 @@ def import_corpus(store: Store, corpus: Corpus, files: list[Path]) -> ImportSumm
                 f"{listed(corpus.files, 'and')} with --from, or use `hsadjudicate import`."
             )
     labels = tuple(corpus.definitions) if labels_are_open(store) else ()
-    imported = import_files(store, files, ImportOptions(labels=labels))
+    imported = import_files(store, files, ImportOptions(labels=labels, all_questions=all_questions))
     defined = load_scheme(store).definitions
     if missing := [pair for pair in corpus.definitions.items() if pair[0] not in defined]:
         set_guidelines(store, None, missing)

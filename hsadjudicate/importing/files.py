@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
@@ -15,15 +17,25 @@ from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.parts import open_parts
 from hsadjudicate.formats.reading import read_records
 from hsadjudicate.formats.reasons import require_reasons
-from hsadjudicate.importing.labels import settle_scheme
+from hsadjudicate.formats.table import column_key
 from hsadjudicate.importing.matching import Matching
+from hsadjudicate.importing.questions import columns_read, ready_files, settle_question
 from hsadjudicate.importing.refusals import REFUSED, refusal
-from hsadjudicate.importing.summary import FileSummary, ImportSummary, overlap, repeats, warnings
+from hsadjudicate.importing.steps import Step, plan_steps
+from hsadjudicate.importing.summary import (
+    FileSummary,
+    ImportSummary,
+    overlap,
+    repeats,
+    spelled_labels,
+    warnings,
+)
 from hsadjudicate.records import UNKNOWN_RATERS, Record, Role
 from hsadjudicate.scheme import Scheme
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
+from hsadjudicate.store.columns import drop_columns, list_columns
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.imported_files import has_layout
+from hsadjudicate.store.imported_files import has_layout, note_answer_columns, note_unpaired_ticks
 from hsadjudicate.store.ingest import Ingest
 from hsadjudicate.store.posts import (
     count_posts,
@@ -32,7 +44,7 @@ from hsadjudicate.store.posts import (
     list_splits,
     posts_without_text,
 )
-from hsadjudicate.store.schemes import load_scheme
+from hsadjudicate.store.questions import list_questions, question_of
 from hsadjudicate.text import bare_name, counted, listed_some
 
 FileProgress = Callable[[Path, float], None]
@@ -54,8 +66,18 @@ def import_inputs(
     progress: FileProgress = lambda file, done: None,
 ) -> ImportSummary:
     """The same for files that are open for reading, or frames that stand in for them."""
-    before = load_scheme(store).labels if count_posts(store) else None
-    scheme = settle_scheme(store, inputs, options)
+    first, *others = [_take(store, step, progress) for step in plan_steps(store, inputs, options)]
+    return first.with_further(others)
+
+
+def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
+    inputs, options = step.files, step.options
+    earlier = {question.id: question for question in list_questions(store)}
+    had_posts = bool(count_posts(store))
+    store = settle_question(store, inputs, options, step.known)
+    ready_files(store, inputs, options, step.known)
+    question = question_of(store)
+    scheme, before = question.scheme, earlier.get(question.id)
     ingest = Ingest(store, options.update, options.keep_text, options.no_text)
     if options.per_file and len({*ingest.roles, *(x.rater_name for x in inputs)}) > limits.RATERS:
         raise InputError(
@@ -70,27 +92,55 @@ def import_inputs(
         has_hatecheck |= file.layout == HATECHECK
     require_reasons(inputs)
     stale, dropped, dropped_others = ingest.finish()
-    snapshot = load_snapshot(store)
+    read = [name for file in inputs for name in columns_read(file)]
+    note_answer_columns(store, read)
+    if is_one_of_several := len(store.each_question()) > 1:
+        others = {key for file in inputs for key in file.others_columns}
+        _drop_answers(ingest, {*map(column_key, read), *others})
+    state = load_state(store)
     raters = list(dict.fromkeys(rater for file in summaries for rater in file.raters))
     new_posts = sum(file.counts.new_posts.total() for file in summaries)
-    repeated = list(repeats(store, range(len(snapshot) - new_posts, len(snapshot))))
-    roles = [rater.role for rater in (*snapshot.raters, *snapshot.excluded)]
+    repeated = list(repeats(store, range(len(state) - new_posts, len(state))))
+    roles = [rater.role for rater in (*state.raters, *state.excluded)]
+    had = before and (before.condition, before.scheme.multi)
     return ImportSummary(
         store.path,
         tuple(summaries),
-        scheme,
-        posts=len(snapshot),
+        question,
+        posts=len(state),
         raters=len(roles) - roles.count(Role.UNKNOWN),
         has_unknown_raters=Role.UNKNOWN in roles,
-        overlap=overlap(snapshot),
-        warnings=(*warnings(snapshot, raters), *repeated),
+        overlap=overlap(state),
+        warnings=(*warnings(state, raters), *repeated),
         repeats_texts=bool(repeated),
-        changed_labels=before not in (None, scheme.labels),
+        changed_labels=bool(had_posts and before and before.scheme.labels != scheme.labels),
+        is_one_of_several=is_one_of_several,
+        is_new_question=before is None,
+        changed_kind=had != (question.condition, scheme.multi),
+        left_out=state.count_left_out(),
+        unread_questions=() if options.all_questions else _unread_questions(inputs),
         stale=stale,
         dropped_votes=dropped,
         dropped_non_votes=dropped_others,
         dry_run=options.dry_run,
     )
+
+
+def _drop_answers(ingest: Ingest, keys: set[str]) -> None:
+    """An earlier import kept these with the posts, as copies of votes that nothing corrects."""
+    if kept := [name for name in list_columns(ingest.store) if column_key(name) in keys]:
+        drop_columns(ingest.store, kept, np.unique(ingest.revisited))
+
+
+def _unread_questions(files: Sequence[InputFile]) -> tuple[str, ...]:
+    unread = (
+        name
+        for file in files
+        for name, problem in file.asked.items()
+        if not problem
+        and column_key(name) not in {column_key(file.asked_read), *file.others_columns}
+    )
+    return tuple(dict.fromkeys(unread))
 
 
 def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
@@ -145,11 +195,21 @@ def _import_file(
             matching.finish()
         if file.was_guarded:
             file.layout += " (guard apostrophes removed)"
-        mapping = {spelling: label for _, spelling, label in votes}
+        if file.has_unpaired_ticks:
+            note_unpaired_ticks(ingest.store)
+            file.remarks.append(
+                "Counts do not say who ticked which labels together. Each label's figures are "
+                "right, and those that compare whole sets are withheld."
+            )
+        mapping = dict(spelled_labels(votes, scheme).keys())
         ingest.end_file(file.layout, mapping, file.abstentions)
     except REFUSED as error:
         raise refusal(ingest.store, file, error) from None
-    if file.options.per_file and file.rater_name not in {name for name, _, _ in votes}:
+    if (
+        file.options.per_file
+        and not file.is_further
+        and file.rater_name not in {name for name, _, _ in votes}
+    ):
         file.remarks.append(
             f"It has no vote by {quoted(file.rater_name)}. If it should, check --label-column."
         )
@@ -164,6 +224,7 @@ def _import_file(
         votes,
         ingest.counts,
         tuple(file.notices),
+        file.unanswered,
     )
 
 

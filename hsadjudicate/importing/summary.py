@@ -3,15 +3,20 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from statistics import median_low
 
 import numpy as np
 
 from hsadjudicate.formats.input_file import quoted
+from hsadjudicate.formats.vote_parser import spellings_in_set
+from hsadjudicate.question import Question
 from hsadjudicate.records import Rater, Role
-from hsadjudicate.scheme import Scheme
+from hsadjudicate.scheme import EMPTY_SET, Scheme
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.ingest_results import ImportCounts
@@ -35,16 +40,16 @@ class Overlap:
     most: int
 
 
-def overlap(snapshot: Snapshot) -> Overlap:
-    votes = np.diff(snapshot.patterns.starts)[snapshot.pattern]
+def overlap(state: QuestionState) -> Overlap:
+    votes = np.diff(state.patterns.starts)[state.pattern]
     shared = int(np.count_nonzero(votes > 1))
     return Overlap(int(votes.sum()), shared, int(votes.min()), int(votes.max()))
 
 
-def warnings(snapshot: Snapshot, raters: Sequence[Rater]) -> Iterator[str]:
+def warnings(state: QuestionState, raters: Sequence[Rater]) -> Iterator[str]:
     """`raters` are those of the imported files."""
-    named = [rater for rater in snapshot.raters if rater.role is not Role.UNKNOWN]
-    if raters and len(named) > 1 and not overlap(snapshot).shared:
+    named = [rater for rater in state.raters if rater.role is not Role.UNKNOWN]
+    if raters and len(named) > 1 and not (state.follow_up or overlap(state).shared):
         yield (
             f"There are {len(named):,} raters, but no post has two votes, so there is no agreement "
             "to measure. If they did label the same posts, import into a new project with an "
@@ -57,13 +62,34 @@ def warnings(snapshot: Snapshot, raters: Sequence[Rater]) -> Iterator[str]:
             "as several raters. If each file is one person's, import into a new project with "
             "--rater-per-file; otherwise check --rater-column, or use `hsadjudicate raters merge`."
         )
-    for name in snapshot.majority_columns if people else ():
-        is_reference = snapshot.reference is not None and snapshot.reference.name == name
+    for name in _majority_columns(members_of(state)) if people else ():
+        is_reference = any(x.name == name and x.role is Role.REFERENCE for x in state.raters)
         yield (
             f"The {'reference' if is_reference else 'rater'} {quoted(name)} is only the "
             "annotators' majority, so agreement that includes it is too high. `hsadjudicate stats` "
             "gives the annotators' own first, and `hsadjudicate raters exclude` leaves it out."
         )
+
+
+def _majority_columns(members: Sequence[Snapshot]) -> list[str]:
+    """The raters who are only the annotators' majority, for each label of a set."""
+    first, *others = members
+    return [x for x in first.majority_columns if all(x in y.majority_columns for y in others)]
+
+
+def spelled_labels(
+    votes: Mapping[tuple[str, str, str], int], scheme: Scheme
+) -> Counter[tuple[str, str]]:
+    """The votes by (spelling, label). A set counts for each of its labels."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for (_, spelling, answer), count in votes.items():
+        if not scheme.multi or answer == EMPTY_SET:
+            counts[spelling, answer] += count
+            continue
+        parts = {scheme.find_label(part): part for part in spellings_in_set(scheme, spelling)}
+        for label in scheme.labels_in(answer):
+            counts[parts.get(label, label), label] += count
+    return counts
 
 
 def repeats(store: Store, new_posts: range) -> Iterator[str]:
@@ -104,10 +130,15 @@ class FileSummary:
     votes: Mapping[tuple[str, str, str], int]
     counts: ImportCounts
     notices: tuple[str, ...]
+    unanswered: Mapping[str, int]
+    """The words that stood where a follow-up was not asked."""
 
-    def lines(self, order: Sequence[str]) -> Iterator[str]:
+    def lines(self, scheme: Scheme) -> Iterator[str]:
         yield f"{self.path}: {self.layout}, {counted(self.rows, 'row')}"
-        counts = self.counts
+        yield from _indented(self.parts(scheme))
+
+    def parts(self, scheme: Scheme) -> dict[str, str]:
+        counts, spelled = self.counts, spelled_labels(self.votes, scheme)
         splits = _some([f"{count:,} in {split}" for split, count in counts.new_posts.items()])
         changed = [
             counted(count, noun)
@@ -119,15 +150,17 @@ class FileSummary:
             )
             if count
         ]
+        answers = (*scheme.labels, EMPTY_SET) if scheme.multi else scheme.labels
         skipped = {
             **self.skipped,
             "exactly repeated": counts.repeats,
             "already in the project": counts.known,
         }
-        parts = {
+        return {
             "Columns": self._columns(),
             "Raters": self._raters(),
-            "Labels": "; ".join(filter(None, map(self._label, order))),
+            "Labels": "; ".join(filter(None, (_label(x, spelled) for x in answers))),
+            "No vote": ", ".join(starmap(label_count, self.unanswered.items())),
             "Posts": splits and f"new: {splits}",
             "Votes": f"{counts.new_votes:,} new" if counts.new_votes else "",
             "Reasons": f"{counts.new_reasons:,} new" if counts.new_reasons else "",
@@ -139,13 +172,12 @@ class FileSummary:
             else "",
             "Skipped": ", ".join(f"{count:,} {why}" for why, count in skipped.items() if count),
         }
-        yield from (one_line(f"  {name:<8} {text}") for name, text in parts.items() if text)
 
     def _columns(self) -> str:
         by_use = defaultdict(list)
         for name, use in self.columns.items():
             by_use[use].append(name)
-        uses = sorted(by_use, key=lambda use: use in ("kept", "not kept"))
+        uses = sorted(by_use, key=lambda use: use.startswith(("kept", "not kept")))
         return "; ".join(f"{_some(by_use[use])} → {use}" for use in uses)
 
     def _raters(self) -> str:
@@ -167,28 +199,31 @@ class FileSummary:
         each = _some([f"{r.name} ({r.role}, {counted(cast[r.name], 'vote')})" for r in named])
         return ", ".join(filter(None, [each, *entries]))
 
-    def _label(self, label: str) -> str:
-        counts: Counter[str] = Counter()
-        for (_, spelling, its_label), count in self.votes.items():
-            if its_label == label:
-                counts[spelling] += count
-        if not counts:
-            return ""
-        spellings = ", ".join(label_count(spelling, count) for spelling, count in counts.items())
-        total = label_count(label, counts.total())
-        return total if list(counts) == [label] else f"{total} (from {spellings})"
+
+def _label(label: str, spelled: Mapping[tuple[str, str], int]) -> str:
+    counts = {spelling: count for (spelling, its), count in spelled.items() if its == label}
+    if not counts:
+        return ""
+    spellings = ", ".join(starmap(label_count, counts.items()))
+    total = label_count(label, sum(counts.values()))
+    return total if list(counts) == [label] else f"{total} (from {spellings})"
+
+
+def _indented(parts: Mapping[str, str]) -> list[str]:
+    return [one_line(f"  {name:<8} {text}") for name, text in parts.items() if text]
 
 
 @dataclass(frozen=True)
 class ImportSummary:
     """`posts`, `raters` and `overlap` are the project's afterwards, and `warnings` are about it.
 
-    `raters` counts those who have a name, and `stale` the newly stale decisions.
+    `raters` counts those who have a name, and `stale` the newly stale decisions. All is about one
+    `question`, and any others that were read with it are `further`.
     """
 
     path: Path
     files: tuple[FileSummary, ...]
-    scheme: Scheme
+    question: Question
     posts: int
     raters: int
     has_unknown_raters: bool
@@ -200,10 +235,35 @@ class ImportSummary:
     dropped_non_votes: int = 0
     repeats_texts: bool = False
     changed_labels: bool = False
+    is_one_of_several: bool = False
+    is_new_question: bool = False
+    changed_kind: bool = False
+    """Whether the question is new, or has become a set or a follow-up."""
+    left_out: int = 0
+    """The question's votes that do not apply, by their rater's own answer to its parent."""
+    further: tuple["ImportSummary", ...] = ()
+    unread_questions: tuple[str, ...] = ()
+    """What else the files answer, as their layouts know."""
     command: str | None = None
     """The command that was run in place of the user's, after --guess or a yes."""
     advice: str | None = None
     """A command that reads columns which look like votes, and were not read."""
+
+    def with_further(self, others: Sequence["ImportSummary"]) -> "ImportSummary":
+        """As the summary of an import that went on to read these other questions."""
+        every = (self, *others)
+        return replace(
+            self,
+            further=(*self.further, *others),
+            posts=max(each.posts for each in every),
+            stale=sum(each.stale for each in every),
+            is_one_of_several=any(each.is_one_of_several for each in every),
+            unread_questions=() if others else self.unread_questions,
+        )
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.question.scheme
 
     @property
     def votes(self) -> Counter[tuple[str, str, str]]:
@@ -223,26 +283,75 @@ class ImportSummary:
 
     @property
     def notices(self) -> list[str]:
-        of_files = [f"{file.path}: {text}" for file in self.files for text in file.notices]
-        return [*map(one_line, (*of_files, *self.warnings)), *filter(None, [self.advice])]
+        own = [f"{file.path}: {text}" for file in self.files for text in file.notices]
+        notices = dict.fromkeys(map(one_line, (*own, *self.warnings)), "")
+        for other in self.further:
+            for notice in other.notices:
+                notices.setdefault(notice, one_line(f"For {other.question.name}: "))
+        return [*(start + text for text, start in notices.items()), *filter(None, [self.advice])]
+
+    @property
+    def hint(self) -> str | None:
+        if not self.unread_questions:
+            return None
+        names = listed_some(map(quoted, self.unread_questions))
+        return f"It also answers {names}. The same command with --all-questions reads those too."
+
+    def _heading(self) -> str:
+        question, scheme = self.question, self.scheme
+        kind = "any of" if scheme.multi else "a scale of" if scheme.ordinal else "one of"
+        condition = f"; asked if {question.condition}" if question.condition else ""
+        what = "New question" if self.is_new_question else "Question"
+        return one_line(f"{what} {question.name}: {kind} {_some(scheme.labels)}{condition}")
+
+    def _not_applying(self) -> list[str]:
+        if not (self.left_out and (condition := self.question.condition)):
+            return []
+        verb = "does" if self.left_out == 1 else "do"
+        return [
+            one_line(
+                f"{counted(self.left_out, 'vote')} {verb} not apply, by the rater's own answer to "
+                f"{condition.parent}: kept, but left out of the figures."
+            )
+        ]
+
+    def _brief_lines(self) -> list[str]:
+        """For a further question, of all its files together."""
+        counts, unanswered = ImportCounts(), Counter[str]()
+        for file in self.files:
+            counts.new_posts += file.counts.new_posts
+            counts.new_votes += file.counts.new_votes
+            counts.changed_votes += file.counts.changed_votes
+            counts.decided += file.counts.decided
+            unanswered.update(file.unanswered)
+        raters = tuple(dict.fromkeys(rater for file in self.files for rater in file.raters))
+        whole = FileSummary(self.path, "", 0, {}, {}, raters, self.votes, counts, (), unanswered)
+        parts = {**whole.parts(self.scheme), "Left out": "".join(self._not_applying())}
+        return [self._heading(), *_indented(parts)]
 
     @property
     def lines(self) -> list[str]:
         lines = ["Read as:", f"  {self.command}"] if self.command else []
-        lines += (line for file in self.files for line in file.lines(self.labels))
+        if self.is_one_of_several or self.scheme.multi:
+            lines.append(self._heading())
+        lines += (line for file in self.files for line in file.lines(self.scheme))
         size = f"{counted(self.posts, 'post')} and {counted(self.raters, 'rater')}"
         if self.has_unknown_raters:
             named = f", {counted(self.raters, 'named rater')}" if self.raters else ""
             size = f"{counted(self.posts, 'post')}{named} and votes by unknown raters"
+        if self.is_one_of_several:
+            size += f" for {one_line(self.question.name)}"
         if (overlap := self.overlap).votes:
             lines.append(
                 f"Overlap: {overlap.shared:,} of {counted(self.posts, 'post')} with two or more "
                 f"votes; {_span(overlap.fewest, overlap.most)} a post, {overlap.votes:,} in all."
             )
+        lines += self._not_applying()
         if self.changed_labels:
             lines.append(one_line(f"The labels are now {listed(self.labels, 'and')}."))
         if self.scheme.ordinal:
             lines.append(one_line(f"The labels are a scale: {' < '.join(self.labels)}."))
+        lines += (line for other in self.further for line in other._brief_lines())
         if self.stale:
             lines.append(
                 f"{counted(self.stale, 'decided post')} became stale. The decisions still count; "
@@ -255,6 +364,9 @@ class ImportSummary:
             )
         if self.dry_run:
             return [*lines, f"Dry run: nothing was written. {self.path} would have {size}."]
-        has_news = self.changed_labels or any(file.counts.changes for file in self.files)
+        has_news = any(
+            each.changed_labels or each.changed_kind or any(x.counts.changes for x in each.files)
+            for each in (self, *self.further)
+        )
         news = "" if has_news else "Nothing was new. "
         return [*lines, f"{news}{self.path} has {size}."]

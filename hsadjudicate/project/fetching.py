@@ -26,6 +26,7 @@ def fetch(
     name: str,
     local: Path | None,
     panel: str,
+    all_questions: bool,
     progress: ProgressLog,
 ) -> FetchSummary:
     """`importing` starts the transaction, which waits until any download is done."""
@@ -33,7 +34,7 @@ def fetch(
     votes = read_precomputed(name, panel) if corpus.has_votes or panel != "light" else None
     progress.say(f"Content warning: {corpus.warning}")
     with corpus_files(corpus, local, progress.say) as files, importing() as store:
-        imported = import_corpus(store, corpus, files)
+        imported = import_corpus(store, corpus, files, all_questions)
         if differs_from_published(corpus, files):
             progress.notify(
                 f"Warning: this is not the published {corpus.files[0]}, whose SHA-256 is "

@@ -274,7 +274,7 @@ class Project:
         from hsadjudicate.importing.suggestion.advice import AdvisedImport
         from hsadjudicate.importing.suggestion.trials import ImportJob
 
-        options, paths = ImportOptions.of(**keywords), as_paths(files)
+        options, paths = self._import_options(keywords), as_paths(files)
         with open_parts(paths) as parts:
             job = ImportJob.of_files(self.path, self._importing, paths, parts)
             return AdvisedImport(job, progress, confirm).run(options)
@@ -284,8 +284,12 @@ class Project:
         from hsadjudicate.importing.suggestion.advice import AdvisedImport
         from hsadjudicate.importing.suggestion.trials import ImportJob
 
-        options = ImportOptions.of(**keywords)
+        options = self._import_options(keywords)
         return AdvisedImport(ImportJob.of_frame(self.path, self._importing, df)).run(options)
+
+    def _import_options(self, keywords: dict[str, Any]) -> ImportOptions:
+        options = ImportOptions.of(**keywords)
+        return replace(options, question=self.named) if options.question is None else options
 
     def fetch(
         self,
@@ -293,13 +297,15 @@ class Project:
         *,
         from_: PathName | None = None,
         panel: str = "light",
+        all_questions: bool = False,
         progress: ProgressLog | None = None,
     ) -> "FetchSummary":
         """Import a public corpus with any precomputed votes. `from_` is a local copy."""
         from hsadjudicate.project.fetching import fetch
 
         local = None if from_ is None else as_path(from_)
-        return fetch(self._importing, corpus, local, panel, progress or ProgressLog())
+        told = progress or ProgressLog()
+        return fetch(self._importing, corpus, local, panel, all_questions, told)
 
     def infer(
         self,

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -18,6 +18,8 @@ from hsadjudicate.text import fold, nearest, one_line
 
 MAX_CHARS = 50_000_000
 """Of all of a column's distinct values, which are held in memory."""
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 _POSTS_AT_ONCE = 2000
 _VARYING = "varying_column:"
@@ -45,6 +47,28 @@ def note_columns(store: Store, extras: Iterable[tuple[int, Mapping[str, str]]]) 
         ON CONFLICT DO UPDATE SET first_post = min(first_post, excluded.first_post)""",
         first.items(),
     )
+
+
+def drop_columns(store: Store, names: Collection[str], posts: Ints) -> None:
+    """Take these columns from these posts. Call it while writing."""
+    for start in range(0, len(posts), _POSTS_AT_ONCE):
+        kept = (
+            ({name: cell for name, cell in cells.items() if name not in names}, post)
+            for post, cells in columns_of(store, posts[start : start + _POSTS_AT_ONCE]).items()
+        )
+        store.execute_many(
+            "UPDATE posts SET extra = ? WHERE number = ?",
+            [(to_json(cells) if cells else None, post) for cells, post in kept],
+        )
+    for name in names:
+        store.execute("DELETE FROM post_columns WHERE name = ?", [name])
+        store.execute(
+            """INSERT INTO post_columns SELECT key, number FROM posts, json_each(extra)
+            WHERE key = ? ORDER BY number LIMIT 1""",
+            [name],
+        )
+        still = np.setdiff1d(varying_posts(store, name), posts)
+        set_varying(store, name, np.bincount(still) > 0)
 
 
 def list_columns(store: Store) -> list[str]:

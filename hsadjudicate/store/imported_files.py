@@ -1,13 +1,15 @@
 """The files and DataFrames that a project was imported from."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
+
+_READ_FOR, _COLUMNS, _UNPAIRED = "read_for:", "answer_columns", "unpaired_ticks"
 
 
 class ImportedFile(NamedTuple):
@@ -17,6 +19,8 @@ class ImportedFile(NamedTuple):
     sha256: str
     format: str
     label_mapping: Mapping[str, str]
+    question: int
+    """The id of the one that it was read for. It is listed again for each."""
 
     @property
     def is_frame(self) -> bool:
@@ -38,6 +42,51 @@ def posts_of_layout(store: Store, layout: str) -> Ints:
 
 def list_imported_files(store: Store) -> list[ImportedFile]:
     rows = store.rows(
-        "SELECT id, name, path, sha256, format, label_mapping FROM sources ORDER BY id"
+        f"""SELECT id, name, path, sha256, format, label_mapping, coalesce(settings.value, 1)
+        FROM sources LEFT JOIN settings ON key = '{_READ_FOR}' || id ORDER BY id"""
     )
-    return [ImportedFile._make((*row, json.loads(mapping))) for *row, mapping in rows]
+    return [ImportedFile._make((*row, json.loads(mapping), its)) for *row, mapping, its in rows]
+
+
+def files_behind(store: Store) -> list[ImportedFile]:
+    """Those that were read for the question, and without their mappings any others with posts."""
+    files = list_imported_files(store)
+    own = {file.sha256 for file in files if file.question == store.question}
+    has_others = any(file.sha256 not in own for file in files)
+    with_posts = set(store.values("SELECT DISTINCT source FROM posts")) if has_others else ()
+    return [
+        file if file.question == store.question else file._replace(label_mapping={})
+        for file in files
+        if file.question == store.question or (file.sha256 not in own and file.id in with_posts)
+    ]
+
+
+def note_question(store: Store, file_id: int) -> None:
+    """Record that a listed file was read for this question."""
+    if store.question != 1:
+        store.set_setting(f"{_READ_FOR}{file_id}", store.question)
+
+
+def answer_columns(store: Store) -> list[str]:
+    """The columns, in any file, that the question's votes were read from."""
+    return list(json.loads(store.setting(store.own_key(_COLUMNS)) or "[]"))
+
+
+def note_answer_columns(store: Store, names: Iterable[str]) -> None:
+    if (every := sorted({*answer_columns(store), *names})) != answer_columns(store):
+        store.execute(
+            "INSERT OR REPLACE INTO settings VALUES (?, ?)",
+            [store.own_key(_COLUMNS), json.dumps(every)],
+        )
+
+
+def has_unpaired_ticks(store: Store) -> bool:
+    """Whether a set has votes that were made from counts of ticks.
+
+    Each label's votes are then right, but not which labels one rater gave together.
+    """
+    return bool(store.setting(store.own_key(_UNPAIRED)))
+
+
+def note_unpaired_ticks(store: Store) -> None:
+    store.set_setting(store.own_key(_UNPAIRED), 1)

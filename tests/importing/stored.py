@@ -4,6 +4,10 @@ import json
 import sqlite3
 from contextlib import closing
 
+import hsadjudicate
+from hsadjudicate.store.columns import list_columns
+from hsadjudicate.store.questions import list_questions
+
 
 def query(sql, db="hsadjudicate.db"):
     with closing(sqlite3.connect(db)) as connection:
@@ -42,3 +46,30 @@ def fleiss(run):
 
 def alpha(run):
     return round(_overall(run)["alpha"]["value"], 4)
+
+
+def answers(question="label"):
+    """By the post's id and the rater, whether or not they apply."""
+    rows = query(
+        f"""SELECT posts.id, raters.name, label FROM votes JOIN posts ON number = post
+        JOIN raters ON raters.id = rater JOIN questions ON questions.id = question
+        WHERE questions.name = '{question}' ORDER BY post, raters.name"""
+    )
+    return {(post, rater): answer for post, rater, answer in rows}
+
+
+def questions():
+    """By name: the labels, the kind and the condition."""
+    with hsadjudicate.open("hsadjudicate.db") as project:
+        found = list_questions(project.store)
+    return {
+        x.name: ("any of " if x.scheme.multi else "")
+        + ",".join(x.scheme.labels)
+        + (f" if {x.condition}" if x.condition else "")
+        for x in found
+    }
+
+
+def kept_columns():
+    with hsadjudicate.open("hsadjudicate.db") as project:
+        return list_columns(project.store)

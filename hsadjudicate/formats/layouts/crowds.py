@@ -192,7 +192,8 @@ def _in_form(at: int, only: str | None = None) -> Choices:
     def choices(cells: list[str]) -> list[str]:
         with suppress(ValueError, TypeError, AttributeError, RecursionError):
             answers = [pair for form in json.loads(cells[at]) for pair in form.items()]
-            return [x for key, answer in answers if only in (None, key) for x in _chosen(answer)]
+            own = [answer for key, answer in answers if only in (None, key)]
+            return [choice for answer in own for choice in _chosen(answer)] if own else [""]
         return [cells[at]]
 
     return choices

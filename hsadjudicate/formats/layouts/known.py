@@ -129,6 +129,10 @@ def layout_of(file: InputFile) -> Layout:
     """The layout that --format names, else the first that recognises the file."""
     if file.options.format is not None:
         one_of("--format", import_formats(), file.options.format)
+    return file.found_once("layout", _recognised)
+
+
+def _recognised(file: InputFile) -> Layout:
     start = FileStart(file)
     named = [x for x in LAYOUTS if x.format and x.format == file.options.format]
     return named[0] if named else next(x for x in LAYOUTS if x.recognise(start))

@@ -53,7 +53,7 @@ def questions(file: InputFile) -> list[FileQuestion]:
             own = tuple(labels(file.with_options(replace(file.options, label_column=column))))
             name = column.removesuffix(" language detection").replace(".", " ")
             mapping = {"No": "0"} if own == ("0", "1") else {}
-            found.append(FileQuestion(name, column, own, mapping=mapping))
+            found.append(FileQuestion(name, column, spellings=own, mapping=mapping))
     return found
 
 

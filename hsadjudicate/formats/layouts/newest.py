@@ -50,7 +50,8 @@ def newest_only(
         preview = file.preview()
         return read(preview, type(parser)(preview, parser.scheme))
 
-    repeated = _repeated(_key(record) for record, _ in read_ahead() if record.votes)
+    ahead = read_ahead() if parser.makes_votes else ()
+    repeated = _repeated(_key(record) for record, _ in ahead if record.votes)
     newest: dict[int, tuple[float, int]] = {}
     if repeated:
         for position, (record, time) in enumerate(read_ahead()):

@@ -27,6 +27,8 @@ _IN_A_SET = re.compile(r"(?<=\w)[#|\n](?=\w)")
 class _Collector(VoteParser):
     """Counts the answers' spellings, and makes no vote of any."""
 
+    makes_votes = False
+
     def __init__(self, file: InputFile, scheme: Scheme) -> None:
         super().__init__(file, scheme)
         self.spellings: Counter[str] = Counter()
@@ -96,5 +98,6 @@ def _collect(
     problem = answers.problem or (FREE_TEXT if may_be_text and answers.is_like_text() else "")
     name = re.sub(r"(?i)^answer\.(taskAnswers\.)?", "", column or FIRST_NAME)
     name = " ".join(re.sub("[.=]", " ", name).split())[:NAME_CHARS].strip() or FIRST_NAME
-    labels = tuple(sorted(answers.spellings))
-    return FileQuestion(name, column, labels, ahead.shows_set, problem=problem), ahead.asked
+    spellings = tuple(sorted(answers.spellings))
+    found = FileQuestion(name, column, (), spellings, ahead.shows_set, problem=problem)
+    return found, ahead.asked

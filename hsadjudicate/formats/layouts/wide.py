@@ -50,7 +50,8 @@ def wide_rows(
 
 def _raters(posts: PostColumns, expert_column: str, is_fixed: bool) -> list[Found]:
     options, own_role = posts.file.options, posts.parser.file_role
-    found = named_columns(posts, rater_words(options))
+    # The columns that the options name hold answers to the question that they were meant for.
+    found = [] if posts.file.is_further else named_columns(posts, rater_words(options))
     taken = {*posts.uses, *(index for _, _, index in found)}
     chosen = options.label_column
     index = posts.label_column(expert_column, is_needed=not found)
@@ -60,7 +61,7 @@ def _raters(posts: PostColumns, expert_column: str, is_fixed: bool) -> list[Foun
         if index is None or not (is_fixed or chosen):
             index = own_column(posts, index, [x for x in posts.unassigned() if x not in taken])
         return [*found, (posts.file.rater_name, own_role, index)]
-    if index is None or options.reference:
+    if index is None or (options.reference and found):
         return found
     return [(EXPERT, Role.REFERENCE, index), *found]
 

@@ -1,0 +1,249 @@
+"""Which questions an import fills. Each takes one reading of the files that answer it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hsadjudicate.errors import InputError
+from hsadjudicate.formats.file_question import FileQuestion
+from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.layouts.known import layout_of
+from hsadjudicate.formats.layouts.survey import answers_to
+from hsadjudicate.formats.options import ImportOptions, rater_words
+from hsadjudicate.formats.table import column_key
+from hsadjudicate.importing.labels import NOT_KNOWN, labels_are_open, new_scheme
+from hsadjudicate.importing.questions import is_unnamed
+from hsadjudicate.question import FIRST_NAME, Question
+from hsadjudicate.scheme import DEFAULT_SCHEME, EMPTY_SET, Scheme, label_key
+from hsadjudicate.store.database import Store
+from hsadjudicate.store.imported_files import answer_columns
+from hsadjudicate.store.questions import find_question, list_questions, question_of
+from hsadjudicate.text import listed_some
+
+_NO_OTHERS = (
+    "It is read as a {}, which knows no other question. Import each with --question NAME, or let "
+    "--guess look for them."
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One question's part of an import. `options.question` is None for the handle's own."""
+
+    options: ImportOptions
+    known: FileQuestion
+    files: Sequence[InputFile]
+
+
+def plan_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions) -> list[Step]:
+    """In the order to take them. What is left out becomes a remark on the first file."""
+    is_whole = not options.question and any(layout_of(file).is_read_whole for file in inputs)
+    if options.all_questions or is_whole:
+        return _Survey(store, inputs, options).every_step()
+    step = Step(options, NOT_KNOWN, inputs)
+    if options.question:
+        step = _Survey(store, inputs, options).named_step()
+    is_first = is_unnamed(store, options) if options.question else True
+    has_labels = options.labels or options.counts or step.known.labels or step.known.spellings
+    if options.multi and is_first and not has_labels and labels_are_open(store):
+        # The default labels are no set's, so a project's first set takes what the files have.
+        found = [answers_to(layout_of(x).read, x, options.label_column) for x in inputs]
+        spellings = tuple(sorted({spelling for each in found for spelling in each.spellings}))
+        step = replace(step, known=replace(step.known, spellings=spellings))
+    return [step]
+
+
+class _Survey:
+    """The files' questions, and which of the project's each is."""
+
+    def __init__(self, store: Store, inputs: Sequence[InputFile], options: ImportOptions) -> None:
+        self._store, self._inputs, self._options = store, inputs, options
+        self._known: dict[str, FileQuestion] = {}
+        self._columns: dict[InputFile, dict[str, str | None]] = {}
+        for file in inputs:
+            layout = layout_of(file)
+            found = layout.questions(file.preview()) if layout.questions else ()
+            self._columns[file] = {label_key(each.name): each.column for each in found}
+            for each in found:
+                key = label_key(each.name)
+                self._known[key] = self._known.get(key, each).joined(each)
+            if options.all_questions and not layout.questions:
+                file.remarks.append(_NO_OTHERS.format(layout.name))
+        self._choices = [each for each in self._known.values() if not each.problem]
+        self._asked = (
+            find_question(store, options.question) if options.question else question_of(store)
+        )
+
+    def named_step(self) -> Step:
+        """For --question alone."""
+        options = self._options
+        main = self._named() or (self._default() if self._is_for_the_first() else None)
+        if main and main.problem and not (self._asked or options.labels):
+            raise self._inputs[0].error(
+                None,
+                f"{quoted(main.name)} cannot be read: {main.problem}. If it is a choice, list its "
+                "labels with --labels.",
+            )
+        if main:
+            return self._step(main, options, self._inputs)
+        if not (options.label_column or options.counts):
+            if len(self._choices) == 1:  # The file's one question, whatever it is called there.
+                only = self._choices[0]
+                return replace(self._step(only, options, self._inputs), known=NOT_KNOWN)
+            has_labels = self._asked or options.labels
+            if self._choices and has_labels and not rater_words(options):
+                columns = listed_some((quoted(each.column or "") for each in self._choices), "or")
+                raise self._inputs[0].error(
+                    None,
+                    f"it has no question {quoted(options.question or '')}. Name its answers with "
+                    f"--label-column: {columns}.",
+                )
+        return Step(options, NOT_KNOWN, self._inputs)
+
+    def every_step(self) -> list[Step]:
+        options = self._options
+        main = self._named() or self._default()
+        steps = [self._further(each) for each in self._known.values() if each is not main]
+        steps = list(self._readable(steps))
+        if main and not (options.multi or main.multi):
+            mapping = {spelling: to for spelling, to in options.mapping.items() if to != EMPTY_SET}
+            options = replace(options, mapping=mapping)
+            for file in self._inputs:
+                file.options = replace(file.options, mapping=mapping)
+        if steps and main and not options.question and is_unnamed(self._store, options):
+            options = replace(options, question=main.name)
+        is_described = options.label_column or options.question or options.labels
+        has_main = (
+            file
+            for file, columns in self._columns.items()
+            if label_key((main or NOT_KNOWN).name) in columns or not columns
+        )
+        files = self._inputs if not steps or (is_described and not main) else list(has_main)
+        if files:
+            first = self._step(main or NOT_KNOWN, options, files)
+            is_follow_up = options.if_ or first.known.condition
+            steps.insert(len(steps) if is_follow_up else 0, first)
+        return self._linked(steps)
+
+    def _is_for_the_first(self) -> bool:
+        first = list_questions(self._store)[0]
+        return self._asked == first if self._asked else is_unnamed(self._store, self._options)
+
+    def _named(self) -> FileQuestion | None:
+        """The one that the options name, or that their question was filled from before."""
+        options = self._options
+        if options.label_column:
+            by_column = {column_key(x.column or ""): x for x in self._known.values()}
+            return by_column.get(column_key(options.label_column))
+        name = self._asked.name if self._asked else options.question or ""
+        before = (x for x in self._known.values() if self._asked and self._filled(x) == self._asked)
+        return self._known.get(label_key(name)) or next(before, None)
+
+    def _default(self) -> FileQuestion | None:
+        """The layout's own, else the first that has the question's labels, else any that may."""
+        options, asked = self._options, self._asked
+        if options.label_column or FIRST_NAME in self._known:
+            return None if options.label_column else self._known[FIRST_NAME]
+        is_open = not asked or labels_are_open(self._store.on(asked.id))
+        scheme = asked.scheme if asked and not is_open else DEFAULT_SCHEME
+        if options.labels:
+            scheme = Scheme.of(options.labels, multi=True)
+        mapped = set(map(label_key, options.mapping))
+        free = [each for each in self._choices if not self._filled(each)]
+        for each in free:
+            given = [x for x in (*each.labels, *each.spellings) if label_key(x) not in mapped]
+            if 2 * sum(bool(scheme.find(x)) for x in given) > len(given) or (mapped and not given):
+                return each
+        has_no_name = is_open and not options.question
+        return free[0] if free and (has_no_name or len(self._choices) == 1) else None
+
+    def _filled(self, known: FileQuestion) -> Question | None:
+        """The project's question of this name, else the one whose votes came from this column."""
+        store = self._store
+        read = (
+            question
+            for question in list_questions(store)
+            if column_key(known.column or "")
+            in map(column_key, answer_columns(store.on(question.id)))
+        )
+        return find_question(store, known.name) or next(read, None)
+
+    def _step(
+        self, known: FileQuestion, options: ImportOptions, files: Sequence[InputFile]
+    ) -> Step:
+        for file in files:
+            if column := self._columns[file].get(label_key(known.name)):
+                file.options = replace(file.options, label_column=column)
+        return Step(options, known, files)
+
+    def _further(self, known: FileQuestion) -> Step:
+        filled = self._filled(known)
+        multi = filled.scheme.multi if filled else known.multi
+
+        def for_it(options: ImportOptions, column: str | None) -> ImportOptions:
+            return replace(
+                options,
+                question=filled.name if filled else known.name,
+                label_column=column,
+                labels=(),
+                ordinal=None,
+                multi=False,
+                if_=None,
+                counts={},
+                out_of=None,
+                reasons=(),
+                mapping=_general(options.mapping, multi),
+            )
+
+        files = [
+            file.with_options(for_it(file.options, columns[label_key(known.name)]))
+            for file, columns in self._columns.items()
+            if label_key(known.name) in columns
+        ]
+        for file in files:
+            file.is_further = True
+        return Step(for_it(self._options, known.column), known, files)
+
+    def _readable(self, steps: Sequence[Step]) -> Iterator[Step]:
+        for step in steps:
+            known, name = step.known, step.options.question or ""
+            problem, is_new = known.problem, not find_question(self._store, name)
+            if label_key(name) == label_key(self._options.question or ""):
+                problem = "--question gives its name to another"
+            elif not is_new:
+                problem = ""
+            elif not problem:
+                try:
+                    problem = "" if new_scheme(step.files, step.options, known) else "it is empty"
+                except InputError:
+                    few = len(known.spellings) < 3
+                    problem = f"it has too {'few' if few else 'many'} different answers"
+            if problem:
+                self._inputs[0].remarks.append(
+                    f"Left out {quoted(known.column or name)}: {problem}. If it is a choice, "
+                    "import it with --question and --labels."
+                )
+            else:
+                yield step
+
+    def _linked(self, steps: Sequence[Step]) -> list[Step]:
+        """With parents named as in the project, and no step keeping the columns of another."""
+        own = question_of(self._store).name
+        names = {step.known.name: step.options.question or own for step in steps}
+        uses = {column_key(x.known.column or ""): f"question {names[x.known.name]}" for x in steps}
+        named = []
+        for step in steps:
+            for file in step.files if len(steps) > 1 else ():
+                file.others_columns = uses
+            if condition := step.known.condition:
+                condition = replace(condition, parent=names.get(condition.parent, condition.parent))
+            named.append(replace(step, known=replace(step.known, condition=condition)))
+        return named
+
+
+def _general(mapping: Mapping[str, str], multi: bool) -> dict[str, str]:
+    """What --map says of every question: which words are no vote, and which are the empty set."""
+    return {
+        spelling: to
+        for spelling, to in mapping.items()
+        if (to == EMPTY_SET and multi) or (not to and spelling != "*")
+    }
