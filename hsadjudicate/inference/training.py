@@ -85,7 +85,7 @@ def train(
     before = checkpoint.training
     recipe = options.recipe or RECIPES[before.recipe if before else usual_recipe(Model("", source))]
     texts = [recipe.apply(text) for text in texts]
-    tuner = FineTuner(checkpoint, snapshot.scheme.labels, recipe.max_tokens, schedule, device)
+    tuner = FineTuner(checkpoint, snapshot.scheme, recipe.max_tokens, schedule, device)
     empty_record = {"recipe": recipe.name, "text_hashes": {}}
     model = Trained(tuner.model, checkpoint.tokenizer, texts, tuner.max_tokens, empty_record)
     rehearse(model, out)

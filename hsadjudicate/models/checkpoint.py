@@ -37,7 +37,8 @@ class Checkpoint:
     """A loaded encoder or classifier.
 
     `outputs` names a classifier's outputs, in order. An encoder has none. `unusable_head` is true
-    of a classifier that only its author's code can run.
+    of a classifier that only its author's code can run. A `regression` counts as `multi_label`, but
+    its outputs are no log odds.
     """
 
     model: Any
@@ -47,6 +48,7 @@ class Checkpoint:
     max_tokens: int
     training: TrainingRecord | None
     unusable_head: bool = False
+    regression: bool = False
 
 
 def load(location: Location) -> Checkpoint:
@@ -107,6 +109,7 @@ def _load(location: Location) -> Checkpoint:
         max_tokens=min(tokenizer.model_max_length, _longest_input(model)),
         training=training,
         unusable_head=unusable_head,
+        regression=config.problem_type == "regression",
     )
 
 

@@ -15,10 +15,11 @@ from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.models.checkpoint import Checkpoint
 from hsadjudicate.models.device import Device
 from hsadjudicate.models.forward import harmless_side
-from hsadjudicate.models.head import class_weights
+from hsadjudicate.models.head import choices, class_weights
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
 from hsadjudicate.models.tokens import Tokeniser, Tokens
+from hsadjudicate.scheme import Scheme
 
 # A step's posts go through the model in parts of this many tokens, which bounds its memory.
 PART_TOKENS = 2048
@@ -34,12 +35,12 @@ class Tuned:
     truncated: int
 
 
-def new_classifier(checkpoint: Checkpoint, labels: Sequence[str]) -> Any:
+def new_classifier(checkpoint: Checkpoint, labels: Sequence[str], multi: bool = False) -> Any:
     """The checkpoint's body under a new head. Any head that it had meant other labels."""
     config = copy.deepcopy(checkpoint.model.config)
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
-    config.problem_type = "single_label_classification"
+    config.problem_type = "multi_label_classification" if multi else "single_label_classification"
     auto: Any = AutoModelForSequenceClassification
     try:
         model = auto.from_config(config)
@@ -52,11 +53,19 @@ def new_classifier(checkpoint: Checkpoint, labels: Sequence[str]) -> Any:
     return model
 
 
+def _kappa(targets: Rows, predicted: Rows) -> float:
+    """Cohen's. For a set, its mean over the labels that some posts have and some lack."""
+    from sklearn.metrics import cohen_kappa_score
+
+    pairs = zip(choices(targets), choices(predicted), strict=True)
+    return float(np.mean([cohen_kappa_score(true, said) for true, said in pairs if np.ptp(true)]))
+
+
 class FineTuner:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        labels: Sequence[str],
+        scheme: Scheme,
         max_tokens: int,
         schedule: Schedule,
         device: Device,
@@ -65,8 +74,8 @@ class FineTuner:
         self._random = np.random.default_rng(schedule.seed)
         self._schedule = schedule
         self._device = device
-        self._labels = len(labels)
-        self.model = new_classifier(checkpoint, labels)
+        self._scheme = scheme
+        self.model = new_classifier(checkpoint, scheme.labels, scheme.multi)
         self.max_tokens = min(max_tokens, checkpoint.max_tokens)
         self._tokenise = Tokeniser(
             copy.deepcopy(checkpoint.tokenizer),
@@ -83,7 +92,7 @@ class FineTuner:
         validation: NDArray[np.bool_],
         progress: ProgressLog,
     ) -> Tuned:
-        """Train `model`, which ends on the CPU."""
+        """Train `model`, which ends on the CPU. `targets` are as for a head."""
         with self._device.explaining("Pass a smaller --batch-size"):
             self.model.to(self._device.name)
             return self._run(self._tokenise(texts), targets, validation, progress)
@@ -95,13 +104,9 @@ class FineTuner:
         validation: NDArray[np.bool_],
         progress: ProgressLog,
     ) -> Tuned:
-        from sklearn.metrics import cohen_kappa_score
-
         schedule, model = self._schedule, self.model
         train, held = np.flatnonzero(~validation), np.flatnonzero(validation)
-        weights = class_weights(np.bincount(targets[train], minlength=self._labels))
-        loss = torch.nn.CrossEntropyLoss(torch.tensor(weights).float(), reduction="sum")
-        loss.to(self._device.name)
+        loss, kind = self._loss(targets[train]), torch.float if self._scheme.multi else torch.long
         optimiser = torch.optim.AdamW(model.parameters(), schedule.learning_rate, fused=True)
         steps = schedule.epochs * math.ceil(len(train) / schedule.batch_size)
         decay: Any = get_linear_schedule_with_warmup
@@ -113,7 +118,7 @@ class FineTuner:
                 model.train()
                 for batch in self._batches(tokens, train):
                     for rows, logits in self._logits(tokens, batch):
-                        truth = torch.from_numpy(targets[rows]).to(self._device.name)
+                        truth = torch.from_numpy(targets[rows]).to(self._device.name, kind)
                         (loss(logits, truth) / schedule.batch_size).backward()
                     if not torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
                         raise HsadjudicateError("Training diverged. Pass a lower --learning-rate.")
@@ -125,9 +130,10 @@ class FineTuner:
                 predicted = np.empty_like(targets)
                 with torch.no_grad():
                     for rows, logits in self._logits(tokens, held):
-                        predicted[rows] = logits.argmax(dim=1).cpu().numpy()
+                        chosen = logits >= 0 if self._scheme.multi else logits.argmax(dim=1)
+                        predicted[rows] = chosen.cpu().numpy()
                         advance(len(rows))
-            kappas.append(float(cohen_kappa_score(targets[held], predicted[held])))
+            kappas.append(_kappa(targets[held], predicted[held]))
             progress.say(f"Epoch {epoch}: validation kappa {kappas[-1]:.3f}.")
             if epoch == 1 or kappas[-1] > kappas[best_epoch - 1]:
                 best_epoch = epoch
@@ -136,6 +142,17 @@ class FineTuner:
                 break
         model.to("cpu").load_state_dict(best)
         return Tuned(tuple(kappas), best_epoch, sum(t.truncated for t in tokens))
+
+    def _loss(self, targets: Rows) -> torch.nn.Module:
+        """Of logits and targets, summed over posts. Rare labels weigh more."""
+        multi = self._scheme.multi
+        sides = 2 if multi else len(self._scheme.labels)
+        by_choice = [class_weights(np.bincount(row, minlength=sides)) for row in choices(targets)]
+        weights = torch.tensor(np.array(by_choice)).float().to(self._device.name)
+        if not multi:
+            return torch.nn.CrossEntropyLoss(weights[0], reduction="sum")
+        lacking, having = weights.T / len(weights)
+        return torch.nn.BCEWithLogitsLoss(lacking, reduction="sum", pos_weight=having / lacking)
 
     def _batches(self, tokens: list[Tokens], rows: Rows) -> list[Rows]:
         """Random batches of posts of like length, so that little of the work is padding."""

@@ -52,8 +52,8 @@ _ENGLISH = re.compile(
 class Hypotheses:
     """What an NLI model tests each post against.
 
-    `sentences` and `definitions` are by label, for all but the scheme's first. `yields_to` names,
-    for a label, another one that wins when both are entailed.
+    `sentences` and `definitions` are by label, for all of a set and all but the first of a single
+    choice. `yields_to` names, for a label, another one that wins when both are entailed.
     """
 
     definitions: Mapping[str, str]
@@ -84,31 +84,35 @@ def hypothesis(definition: str) -> str:
 
 
 def definitions_read(scheme: Scheme) -> dict[str, str]:
-    """The definitions of the labels after the first, without differences of spacing."""
-    others = scheme.labels[1:]
-    return {label: " ".join(scheme.definitions.get(label, "").split()) for label in others}
+    """The definitions of the labels that are tested, without differences of spacing."""
+    tested = scheme.labels if scheme.multi else scheme.labels[1:]
+    return {label: " ".join(scheme.definitions.get(label, "").split()) for label in tested}
 
 
-def hypotheses(rater: str, scheme: Scheme) -> Hypotheses:
-    """Raises `InputError` unless each label after the first has a definition of its own."""
-    first, *others = scheme.labels
+def hypotheses(rater: str, scheme: Scheme, command: str = "hsadjudicate guidelines") -> Hypotheses:
+    """Raises `InputError` unless each tested label has its own definition, as `command` gives."""
     definitions = definitions_read(scheme)
     if undefined := [
         label for label, text in definitions.items() if not any(map(str.isalnum, text))
     ]:
         example = shlex.quote(f"{undefined[0]}=This text ...")
+        first = (
+            f" Only the first label, {scheme.labels[0]}, needs none: it is the answer when no "
+            "other fits."
+        )
         raise InputError(
             f"{rater} votes by the labels' definitions, and there is no definition of "
-            f"{listed(undefined)}. Give one, as in `hsadjudicate guidelines --define {example}`. "
-            f"Only the first label, {first}, needs none: it is the answer when no other fits."
+            f"{listed(undefined)}. Give one, as in `{command} --define {example}`."
+            f"{'' if scheme.multi else first}"
         )
     sentences = {label: hypothesis(text) for label, text in definitions.items()}
     for sentence in sentences.values():
-        if len(alike := [label for label in others if sentences[label] == sentence]) > 1:
+        if len(alike := [label for label in sentences if sentences[label] == sentence]) > 1:
             raise InputError(
                 f'{rater} cannot tell {listed(alike, "and")} apart: each means "{sentence}" Put '
-                "the difference in the first sentence, with `hsadjudicate guidelines --define`."
+                f"the difference in the first sentence, with `{command} --define`."
             )
     # The built-in OFFN is an insult that is not HATE, which its hypothesis leaves unsaid.
-    built_in = definitions.get("OFFN") == DEFAULT_SCHEME.definitions["OFFN"] and "HATE" in others
-    return Hypotheses(definitions, sentences, {"OFFN": "HATE"} if built_in else {})
+    built_in = definitions.get("OFFN") == DEFAULT_SCHEME.definitions["OFFN"]
+    yields = built_in and "HATE" in sentences and not scheme.multi
+    return Hypotheses(definitions, sentences, {"OFFN": "HATE"} if yields else {})

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,28 +28,57 @@ _RULE = {
 
 
 class Predictions(NamedTuple):
-    """For each post: its label, that label's spelling, and probabilities in scheme order."""
+    """For each post: its answer, that answer's spelling, and probabilities in scheme order."""
 
     labels: list[str]
     spellings: list[str]
     probabilities: NDArray[np.float64]
 
+    @classmethod
+    def of_set(cls, labels: Sequence[str], probabilities: NDArray[np.float64]) -> "Predictions":
+        """Each post has the labels that are at least as likely as not."""
+        scheme = Scheme(tuple(labels), multi=True)
+        answers = [scheme.answer_of(compress(labels, row)) for row in probabilities >= 0.5]
+        return cls(answers, answers, probabilities)
+
 
 @dataclass(frozen=True)
 class LabelMap:
-    """A classifier's label for each output's name, or for each step of the multi-label rule."""
+    """A classifier's label for each output's name, or for each step of the multi-label rule.
+
+    On a set an output may have several labels, or none.
+    """
 
     outputs: tuple[str, ...]
     multi_label: bool
     mapping: Mapping[str, str]
-    labels: tuple[str, ...]
+    scheme: Scheme
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.scheme.labels
+
+    def outputs_for(self, label: str) -> list[str]:
+        return [name for name, to in self.mapping.items() if label in self.scheme.labels_in(to)]
 
     def predict(self, logits: NDArray[np.float32]) -> Predictions:
         wide = logits.astype(np.float64)
-        return self._by_rule(expit(wide)) if self.multi_label else self.by_name(softmax(wide, 1))
+        return self.read(expit(wide) if self.multi_label else softmax(wide, 1))
 
-    def by_name(self, own: NDArray[np.float64]) -> Predictions:
-        """From each output's probability. The vote is the label with the largest sum."""
+    def read(self, own: NDArray[np.float64]) -> Predictions:
+        """From each output's probability."""
+        if self.scheme.multi:
+            return self._by_largest(own)
+        return self._by_rule(own) if self.multi_label else self._by_sum(own)
+
+    def _by_largest(self, own: NDArray[np.float64]) -> Predictions:
+        """Outputs overlap, so their probabilities do not add: a label has its largest."""
+        feeds = (np.isin(self.outputs, self.outputs_for(label)) for label in self.labels)
+        largest = np.stack([own[:, columns].max(axis=1) for columns in feeds], axis=1)
+        return Predictions.of_set(self.labels, largest)
+
+    def _by_sum(self, own: NDArray[np.float64]) -> Predictions:
+        """The vote is the label with the largest sum."""
         targets = [self.mapping[name] for name in self.outputs]
         feeds = np.array([[target == label for label in self.labels] for target in targets])
         probabilities = own @ feeds
@@ -93,27 +123,43 @@ def map_labels(
     scheme: Scheme,
     earlier: Mapping[str, str],
     can_fit: bool = True,
+    whose: str = "this project's",
 ) -> LabelMap:
     """`earlier` is the mapping of the rater's last run. It stands in where the scheme is silent."""
-    fit_instead = f"--fit-head {rater} to fit a head on this project's labels"
+    fit_instead = f"--fit-head {rater} to fit a head on {whose} labels"
     fit_elsewhere = f"--fit-head {rater} in another project, then run it here with head:PROJECT"
-    if len(outputs) < 2 or (multi_label and not {_IDENTITY, *_PERSONAL} <= set(outputs)):
+    fit, instead = (fit_instead, f"\nOr pass {fit_instead}.") if can_fit else (fit_elsewhere, "")
+    if scheme.multi and not multi_label:
+        raise InputError(
+            f"{rater} is no multi-label classifier, so it cannot vote on a set: it gives "
+            f"{listed(outputs)} no probabilities of their own. Pass {fit}."
+        )
+    by_rule = multi_label and not scheme.multi
+    if len(outputs) < 2 or (by_rule and not {_IDENTITY, *_PERSONAL} <= set(outputs)):
         raise InputError(
             f"{rater} gives separate scores ({', '.join(outputs)}), not one label a post. "
-            f"Pass {fit_instead if can_fit else fit_elsewhere}."
+            f"Pass {fit}."
         )
-    names = _RULE if multi_label else {name: name for name in outputs}
+    names = _RULE if by_rule else {name: name for name in outputs}
     found = {key: scheme.find(name) or earlier.get(key) for key, name in names.items()}
-    if unknown := [names[key] for key, label in found.items() if label is None]:
+    mapping = {key: label for key, label in found.items() if label is not None}
+    mapped = LabelMap(tuple(outputs), multi_label, mapping, scheme)
+    if scheme.multi:
+        if bare := [label for label in scheme.labels if not mapped.outputs_for(label)]:
+            flags = " ".join(f"--map {shlex.quote(f'OUTPUT={label}')}" for label in bare)
+            raise InputError(
+                f"{rater} has no output for {listed(bare)}. Its outputs are "
+                f"{listed(outputs, 'and')}. Name an OUTPUT or several for each label, as in:\n"
+                f"  {flags}{instead}"
+            )
+    elif unknown := [names[key] for key in names if key not in mapping]:
         likely = {name: _likely_label(name, scheme) for name in unknown}
         flags = " ".join(f"--map {shlex.quote(f'{name}={to}')}" for name, to in likely.items())
         blank = f", with a label for each {_ANY_LABEL}" if _ANY_LABEL in likely.values() else ""
-        instead = f"\nOr pass {fit_instead}." if can_fit else ""
         quoted = listed([f'"{name}"' for name in unknown], "and")
         raise InputError(
-            f"{rater} answers {quoted}, but this project's labels are "
+            f"{rater} answers {quoted}, but {whose} labels are "
             f"{listed(scheme.labels, 'and')}. Say what each stands for{blank}, as in:\n"
             f"  {flags}{instead}"
         )
-    mapping = {key: label for key, label in found.items() if label is not None}
-    return LabelMap(tuple(outputs), multi_label, mapping, scheme.labels)
+    return mapped

@@ -60,3 +60,30 @@ def test_a_posts_own_label_and_its_copies_labels_never_reach_its_answer():
 def test_labels_that_cannot_teach_every_fold_are_refused(targets, keys):
     with pytest.raises(InputError, match="Too few labelled posts"):
         require_enough(np.array(targets, np.int64), np.array(keys, np.int64), "these", "")
+
+
+def sets(targets):
+    """Two labels that overlap, one that no post has, one that all have, and one with one post."""
+    rows = np.arange(len(targets))
+    return np.stack([targets == 1, targets > 0, rows < 0, rows >= 0, rows == 7], axis=1).astype(int)
+
+
+def test_a_sets_head_is_a_two_label_head_for_each_label():
+    features, targets, keys = sample()
+    ticks = sets(targets)
+    head = Head.from_bytes(fit_head(features, ticks, keys, "abcde").to_bytes())
+    answers = head.predict(features, keys)
+    for label in (0, 1):
+        alone = fit_head(features, ticks[:, label], keys, ["no", "yes"]).predict(features, keys)
+        assert answers.probabilities[:, label] == pytest.approx(alone.probabilities[:, 1])
+        has = ["ab"[label] in answer for answer in answers.labels]
+        assert has == [answer == "yes" for answer in alone.labels]
+    assert (answers.probabilities[:, 2:4] == [0, 1]).all()
+    assert answers.probabilities[7, 4] == 0 < answers.probabilities[:, 4].max()
+
+
+def test_a_set_needs_one_label_that_can_be_learned():
+    _, targets, keys = sample()
+    require_enough(sets(targets)[:, 1:], keys, "these", "")
+    with pytest.raises(InputError, match="2 of the labels"):
+        require_enough(sets(targets)[:, 2:], keys, "these", "")

@@ -57,3 +57,21 @@ def test_the_rule_can_be_mapped_to_another_scheme():
 def test_outputs_that_name_no_label_are_refused_with_a_remedy(outputs, multi_label, advice):
     with pytest.raises(InputError, match=advice):
         map_labels("m", outputs, multi_label, DEFAULT_SCHEME, {})
+
+
+def test_on_a_set_each_label_has_the_largest_sigmoid_of_its_outputs():
+    aliases = {"identity_hate": "hate;abuse", "insult": "abuse"}
+    scheme = Scheme.of(["abuse", "Threat", "hate"], multi=True).with_aliases(aliases)
+    scores = [[0.9, 0.9, 0.9, 0.1, 0.3, 0.4], [0.1, 0.1, 0.1, 0.7, 0.6, 0.2], [0.1] * 5 + [0.8]]
+    answers = map_labels("m", TOXIC, True, scheme, {}).predict(logit(scores))
+    assert answers.labels == ["[]", "abuse;Threat", "abuse;hate"]
+    expected = np.array([[0.4, 0.1, 0.4], [0.6, 0.7, 0.2], [0.8, 0.1, 0.8]])
+    assert answers.probabilities == pytest.approx(expected)
+
+
+def test_a_set_refuses_labels_with_no_output_and_outputs_that_exclude_each_other():
+    scheme = Scheme.of(["threat", "women", "race"], multi=True)
+    with pytest.raises(InputError, match=r"(?s)no output for women or race.*--map OUTPUT=women"):
+        map_labels("m", TOXIC, True, scheme, {})
+    with pytest.raises(InputError, match=r"cannot vote on a set.*--fit-head m"):
+        map_labels("m", scheme.labels, False, scheme, {})

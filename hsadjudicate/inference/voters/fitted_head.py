@@ -368,4 +368,4 @@ class BorrowedHeadVoter(MappedVoter[BorrowedHeadProvenance]):
 
     def predict(self, posts: Sequence[Post], rows: NDArray[np.float32]) -> Predictions:
         own = self._head.predict(rows, np.array([post.copy_key for post in posts]))
-        return self.label_map.by_name(own.probabilities)
+        return self.label_map.read(own.probabilities)
