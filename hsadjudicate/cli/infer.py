@@ -15,7 +15,13 @@ import click
 from hsadjudicate.cli.console import progress_bars, say, tell
 from hsadjudicate.cli.importing import import_bar, import_options, show_import
 from hsadjudicate.cli.next_step import tell_next_step, tell_step
-from hsadjudicate.cli.options import HeadedCommand, db_option, open_project, options_of
+from hsadjudicate.cli.options import (
+    HeadedCommand,
+    db_option,
+    open_project,
+    options_of,
+    question_option,
+)
 from hsadjudicate.corpora import CORPORA
 from hsadjudicate.errors import HsadjudicateError
 from hsadjudicate.formats.options import ImportOptions
@@ -140,13 +146,17 @@ def _words_without_models(files: tuple[Path, ...], keywords: dict[str, Any]) -> 
 @click.command(cls=HeadedCommand)
 @click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(path_type=Path))
 @db_option
+@question_option
 @options_of(InferOptions)
-@partial(import_options, without=("map", "dry_run"), hidden=True)
+@partial(import_options, without=("map", "dry_run", "question"), hidden=True)
 def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     """Import any files, then add the missing model votes.
 
     The models are those of --model, else of --panel, else those that the project already ran,
     else the paper panel. Stop it at any time: running it again does only what is missing.
+
+    A follow-up is not asked where the model's own vote on the parent closes it, so run the parent
+    first.
 
     With a FILE, it also takes the options that `hsadjudicate import --help` lists.
 
@@ -154,6 +164,7 @@ def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     Example:
       hsadjudicate infer posts.csv --panel mixed
       hsadjudicate infer --model nli=nli:facebook/bart-large-mnli --limit 20
+      hsadjudicate infer --question target --model bert
       hsadjudicate infer --model llm=api:llama3 --explain \\
         --base-url http://localhost:11434/v1
       hsadjudicate infer --model mine=./dir --map LABEL_0=NOT --map LABEL_1=HATE
@@ -184,6 +195,7 @@ def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     help="A new folder for the checkpoint.",
 )
 @db_option
+@question_option
 @options_of(TrainOptions)
 @options_of(Schedule)
 def train(source: str, out: Path, db: Path, **keywords: Any) -> None:
@@ -201,5 +213,7 @@ def train(source: str, out: Path, db: Path, **keywords: Any) -> None:
     project = open_project(db)
     done = project.train(source, out, progress=ConsoleProgress(), **keywords)
     say(str(done))
-    name = unused_name("tuned", taken=set(project.raters().rater).__contains__)
-    tell_step(db, "add its votes", ["infer", "--model", f"{name}={out}"])
+    raters = (project.question(each).raters().rater for each in project.questions().question)
+    name = unused_name("tuned", taken=set().union(*raters).__contains__)
+    question = ["--question", keywords["question"]] if keywords["question"] else []
+    tell_step(db, "add its votes", ["infer", *question, "--model", f"{name}={out}"])

@@ -36,7 +36,15 @@ def _named(flag: str, shape: str, given: Pairs) -> list[tuple[str, str]]:
 
 
 def _models(given: Pairs) -> tuple[Model, ...]:
-    models = tuple(Model(*pair) for pair in _named("--model", "NAME=SOURCE", given))
+    """A name alone gets no source, which is then the project's to give."""
+
+    def model(one: Pairs) -> Model:
+        if isinstance(one, str) and one.strip() and "=" not in one:
+            return Model(rater_name(one), "")
+        return Model(*_named("--model", "NAME=SOURCE", one)[0])
+
+    pairs = [{k: v} for k, v in given.items()] if isinstance(given, Mapping) else as_names(given)
+    models = tuple(map(model, pairs))
     if len({model.name for model in models}) < len(models):
         raise InputError("Two models have the same name. Give each --model a name of its own.")
     return models
@@ -78,7 +86,8 @@ class InferOptions(Options):
         "--model NAME=SOURCE",
         "A hub id or a folder, in place of a panel. With nli: before it, the model votes by the "
         "labels' definitions, and with chat: by a prompt. api:MODEL asks a server, and "
-        "head:PROJECT:RATER runs a head that was fitted in another project.",
+        "head:PROJECT:RATER runs a head that was fitted in another project. NAME alone is a model "
+        "that the project has, on any question.",
         (),
         keyword="models",
         many=True,

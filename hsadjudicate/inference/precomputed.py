@@ -59,9 +59,16 @@ def read_precomputed(corpus: str, panel: str) -> Precomputed:
 def load_precomputed(store: Store, precomputed: Precomputed) -> list[str]:
     """Add the votes, all or nothing, and return the lines that say whose were added.
 
-    A vote goes only to a post with exactly the text that the model read.
+    They answer the first question. A vote goes only to a post with exactly the text that the model
+    read.
     """
     with store.writing():
+        store, *later = store.each_question()
+        elsewhere = {
+            rater.name: rater.provenance and read_provenance(rater.provenance).identity
+            for question in later
+            for rater in list_raters(question)
+        }
         scheme = load_scheme(store)
         matched = {
             post.number: row
@@ -72,12 +79,14 @@ def load_precomputed(store: Store, precomputed: Precomputed) -> list[str]:
         added, skipped, votes = [], {}, []
         for name, provenance in precomputed.provenance.items():
             known = raters.get(name)
-            if set(scheme.labels) != set(DEFAULT_SCHEME.labels):
+            if scheme.multi or set(scheme.labels) != set(DEFAULT_SCHEME.labels):
                 skipped[name] = "they use other labels than this project"
             elif twin := twin_of(name, provenance, provenances(raters.values())):
                 skipped[name] = f"the project has them under the name {twin}"
             elif known and (totals.get(known.id) or known.role is not Role.MODEL):
                 skipped[name] = "the project has that rater already"
+            elif elsewhere.get(name, provenance.identity) != provenance.identity:
+                skipped[name] = "another question has a different rater of that name"
             else:
                 rater = known.id if known else add_rater(store, Rater(name, Role.MODEL))
                 set_provenance(store, rater, provenance.to_json())

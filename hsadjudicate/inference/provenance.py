@@ -53,6 +53,11 @@ class Provenance:
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "kind": self.kind}
 
+    @property
+    def identity(self) -> str:
+        """What tells the model from any other, whatever the question and the way of voting."""
+        return self.source
+
     def fixed_settings(self) -> dict[str, object]:
         """What all of one rater's votes share. A key fits in "Since it voted, ... changed"."""
         return {"the kind of model has": self.kind}

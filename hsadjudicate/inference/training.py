@@ -17,14 +17,14 @@ from hsadjudicate.inference.training_set import (
     usual_split,
 )
 from hsadjudicate.inference.voters.local import FineTuning
-from hsadjudicate.models.head import require_enough
+from hsadjudicate.models.head import choices, require_enough
 from hsadjudicate.models.installation import require_model_libraries
 from hsadjudicate.models.location import LoadError, is_hub_id, locate
 from hsadjudicate.models.panels import Model
 from hsadjudicate.models.preparation import RECIPES, usual_recipe
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.store.database import Store
 from hsadjudicate.text import counted
 from hsadjudicate.version import VERSION
@@ -63,8 +63,8 @@ def train(
     _require_free(out)
     with store.reading():
         skip_posts_without_text(store, progress.notify)
-        snapshot = load_snapshot(store)
-        labelled = labelled_posts(store, snapshot, None, options.split or usual_split(snapshot))
+        state = load_state(store)
+        labelled = labelled_posts(store, state, None, options.split or usual_split(state))
         texts = [post.text for post in read_posts(store, labelled.posts)]
     remedy = "Decide more posts in `hsadjudicate review`, or name another --split."
     require_enough(labelled.targets, labelled.copy_keys, str(labelled), remedy)
@@ -85,7 +85,7 @@ def train(
     before = checkpoint.training
     recipe = options.recipe or RECIPES[before.recipe if before else usual_recipe(Model("", source))]
     texts = [recipe.apply(text) for text in texts]
-    tuner = FineTuner(checkpoint, snapshot.scheme, recipe.max_tokens, schedule, device)
+    tuner = FineTuner(checkpoint, state.scheme, recipe.max_tokens, schedule, device)
     empty_record = {"recipe": recipe.name, "text_hashes": {}}
     model = Trained(tuner.model, checkpoint.tokenizer, texts, tuner.max_tokens, empty_record)
     rehearse(model, out)
@@ -130,14 +130,21 @@ def _require_free(out: Path) -> None:
 
 
 def _validation_share(labelled: TrainingSet, schedule: Schedule) -> NDArray[np.bool_]:
-    """A share of each label's texts. Copies of a text stay on one side."""
+    """A share of each label's texts. Copies of a text stay on one side.
+
+    In a set, a post counts for its rarest label.
+    """
+    strata = targets = labelled.targets
+    if targets.ndim == 2:
+        rarest = np.where(targets, targets.sum(axis=0), len(targets) + 1).argmin(axis=1)
+        strata = np.where(targets.any(axis=1), rarest, -1)
     keys, first = np.unique(labelled.copy_keys, return_index=True)
     random = np.random.default_rng(schedule.seed)
     chosen = []
-    for target in np.unique(labelled.targets):
-        own = random.permutation(keys[labelled.targets[first] == target])
+    for target in np.unique(strata):
+        own = random.permutation(keys[strata[first] == target])
         chosen.append(own[: min(max(1, round(schedule.validation * len(own))), len(own) - 1)])
     held = np.isin(labelled.copy_keys, np.concatenate(chosen))
-    if len(np.unique(labelled.targets[held])) < 2:
+    if all(len(np.unique(choice)) < 2 for choice in choices(targets[held])):
         raise InputError(f"Kappa needs two labels in the validation share of {labelled}.")
     return held

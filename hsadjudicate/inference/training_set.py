@@ -11,7 +11,8 @@ from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.errors import InputError
 from hsadjudicate.inference.provenance import LabelsUsed
 from hsadjudicate.models.head import TooFewLabelsError, require_enough
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import posts_of_layout
 from hsadjudicate.store.posts import Post, count_posts, get_posts, in_chunks, posts_without_text
@@ -24,8 +25,8 @@ FINAL = "final"
 class TrainingSet:
     """Labelled posts to learn from.
 
-    `rater` is None for the final labels, and `split` for all splits. `digest` changes with any text
-    or label, but not with the order of the posts.
+    `rater` is None for the final labels, and `split` for all splits. `targets` are as `fit_head`
+    takes them. `digest` changes with any text or label, but not with the order of the posts.
     """
 
     rater: str | None
@@ -72,19 +73,29 @@ def skip_posts_without_text(store: Store, notify: Callable[[str], None]) -> None
         notify(f"Skipping {counted(skipped, 'post')} without text. {remedy}")
 
 
-def usual_split(snapshot: Snapshot) -> str | None:
-    return "train" if "train" in snapshot.splits else None
+def usual_split(state: QuestionState) -> str | None:
+    return "train" if "train" in state.splits else None
 
 
 def labelled_posts(
-    store: Store, snapshot: Snapshot, rater: str | None, split: str | None, most: int | None = None
+    store: Store,
+    state: QuestionState,
+    rater: str | None,
+    split: str | None,
+    most: int | None = None,
 ) -> TrainingSet:
-    """All of them, or at `most` so many, evenly spread. HateCheck's cases are never among them."""
+    """All of them, or at `most` so many, evenly spread. HateCheck's cases are never among them.
+
+    Nor are those where a follow-up does not apply, as the state has no label there.
+    """
+    members = members_of(state)
     if rater is None:
-        labels = snapshot.final()
+        labels = np.stack([member.final() for member in members], axis=1)
     else:
-        labels = snapshot.patterns.column(snapshot.rater_number(rater))[snapshot.pattern]
-    numbers = np.flatnonzero((labels != NO_LABEL) & snapshot.in_split(split) & snapshot.included())
+        number = state.rater_number(rater)
+        labels = np.stack([each.patterns.column(number)[each.pattern] for each in members], axis=1)
+    is_labelled = (labels != NO_LABEL).all(axis=1)
+    numbers = np.flatnonzero(is_labelled & state.in_split(split) & state.included())
     numbers = np.setdiff1d(numbers, posts_without_text(store), assume_unique=True)
     usable = np.setdiff1d(numbers, posts_of_layout(store, HATECHECK), assume_unique=True)
     if len(numbers) and not len(usable):
@@ -94,21 +105,23 @@ def labelled_posts(
             "here with --model NAME=head:PROJECT.db:RATER, or `train` there and name the folder."
         )
     numbers = usable[:: len(usable) // most + 1] if most else usable
-    targets = labels[numbers].astype(np.int64)
+    scheme = state.scheme
+    targets = (labels[numbers] if scheme.multi else labels[numbers, 0]).astype(np.int64)
     copy_keys, lines = np.empty(len(numbers), np.int64), []
     for row, post in enumerate(read_posts(store, numbers)):
         copy_keys[row] = post.copy_key
-        lines.append(f"{text_hash(post.text)} {snapshot.scheme.labels[targets[row]]}\n")
+        places = np.flatnonzero(targets[row]) if scheme.multi else [targets[row]]
+        lines.append(f"{text_hash(post.text)} {';'.join(scheme.labels[n] for n in places)}\n")
     digest = hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()[:16]
     return TrainingSet(rater, split, numbers, targets, copy_keys, digest)
 
 
-def reference_can_teach(store: Store, snapshot: Snapshot) -> bool:
+def reference_can_teach(store: Store, state: QuestionState) -> bool:
     """Whether a head could be fitted with no option. If some posts are enough, all of them are."""
-    if snapshot.reference is None:
+    if state.reference is None:
         return False
     try:
-        some = labelled_posts(store, snapshot, snapshot.reference.name, usual_split(snapshot), 2000)
+        some = labelled_posts(store, state, state.reference.name, usual_split(state), 2000)
         require_enough(some.targets, some.copy_keys, str(some), "")
     except TooFewLabelsError:
         return False

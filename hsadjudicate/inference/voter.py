@@ -1,7 +1,8 @@
 """`Voter`, which each kind of model implements, and the values that pass to and from it."""
 
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
@@ -12,7 +13,7 @@ from hsadjudicate.inference.provenance import Provenance
 from hsadjudicate.models.panels import Model, panel_without
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.records import NoVote
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
 
@@ -24,16 +25,20 @@ T = TypeVar("T")
 class RequestedModel:
     """A model in one run of `infer`, and what the project has under its name.
 
-    `earlier` is the provenance of its last run, and `has_votes` counts refusals too. `notices`
-    gathers what the user was told of it, and `advised` is shared by all the run's models.
+    `question` is the name that the user gave, if any. `earlier` is the provenance of its last run
+    on that question, and `has_votes` counts refusals too. `elsewhere` has the provenance of its
+    votes on each other question. `notices` gathers what the user was told of it, and `advised` is
+    shared by all the run's models.
     """
 
     model: Model
     options: InferOptions
     progress: ProgressLog
+    question: str | None = None
     rater: int | None = None
     has_votes: bool = False
     earlier: Provenance | None = None
+    elsewhere: Mapping[str, Provenance] = field(default_factory=dict)
     advised: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
     _found: dict[str, Any] = field(default_factory=dict)
@@ -52,6 +57,11 @@ class RequestedModel:
         self.notices.append(notice)
         self.progress.notify(notice)
 
+    def command(self, name: str, *words: str) -> str:
+        """A command on the run's question, as it is typed."""
+        question = ["--question", self.question] if self.question else []
+        return shlex.join(["hsadjudicate", name, *question, *words])
+
     def refit_advice(self, change: str) -> str:
         """`change` is a key of `Provenance.fixed_settings`."""
         return (
@@ -61,7 +71,10 @@ class RequestedModel:
 
 
 class ModelVote(NamedTuple):
-    """A vote on the post as the model read it. Any `probabilities` are in the scheme's order."""
+    """A vote on the post as the model read it. Any `probabilities` are in the scheme's order.
+
+    For a set, `label` is the whole answer, and each label's probability is independent.
+    """
 
     post: Post
     label: str
@@ -105,9 +118,9 @@ class UnavailableError(HsadjudicateError):
 
 
 class NotYetError(InputError):
-    """A model that has no votes lacks something, such as labels, that the project may get later.
+    """A model lacks something, such as labels, that the project may get later.
 
-    Its voter's `provenance` is recorded meanwhile, so that a later run takes the model up.
+    If it has no votes, its voter's `provenance` is recorded, so that a later run takes it up.
     """
 
 
@@ -151,7 +164,7 @@ class Voter(ABC, Generic[P]):
         """Whether the options may differ from what a rater that lacks no vote was run with."""
         return False
 
-    def project_change(self, earlier: P, store: Store, snapshot: Snapshot) -> str | None:
+    def project_change(self, earlier: P, store: Store, state: QuestionState) -> str | None:
         """The fixed setting, if any, that the project has changed. It must not load the model."""
         return None
 
@@ -160,14 +173,14 @@ class Voter(ABC, Generic[P]):
         return
 
     @abstractmethod
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         """Raise whatever can be refused, and set `provenance`. It writes nothing."""
 
     def resume(self, store: Store, rater: int, earlier: P) -> None:
         """Get ready to add to the rater's votes, instead of replacing them."""
         self.provenance = earlier.continued_by(self.provenance)
 
-    def notices(self, snapshot: Snapshot) -> list[str]:
+    def notices(self, state: QuestionState) -> list[str]:
         """What the user should know before the model runs."""
         return []
 

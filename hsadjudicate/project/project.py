@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from hsadjudicate.exporting.release.writing import ReleaseSummary
     from hsadjudicate.exporting.reports import ReportSummary
     from hsadjudicate.importing.summary import ImportSummary
-    from hsadjudicate.inference.infer import RunSummary
+    from hsadjudicate.inference.run import RunSummary
     from hsadjudicate.inference.training import TrainSummary
     from hsadjudicate.project.fetching import FetchSummary
     from hsadjudicate.report.alt_test import AltTestResults
@@ -311,6 +311,7 @@ class Project:
         self,
         files: PathName | Iterable[PathName] = (),
         *,
+        question: str | None = None,
         progress: ProgressLog | None = None,
         **keywords: Any,
     ) -> "list[RunSummary]":
@@ -321,13 +322,14 @@ class Project:
         reading = {**others, "map": keywords.get("map")}
         paths, told = as_paths(files), progress or ProgressLog()
         check_import(paths, ImportOptions.of(**reading))
+        reading["question"] = question = self.named if question is None else question
 
         def import_files() -> None:
             with told.importing() as advance:
                 summary = self.import_files(paths, progress=advance, **reading)
             told.imported(summary.lines, summary.notices)
 
-        return infer(self.path, options, told, import_files if paths else None)
+        return infer(self.path, question, options, told, import_files if paths else None)
 
     @_takes_question
     def train(

@@ -24,7 +24,7 @@ from hsadjudicate.models.progress import Advance
 from hsadjudicate.models.replies import StatedLabel, is_refusal, read_reply, short_reason
 from hsadjudicate.models.server_address import ServerAddress
 from hsadjudicate.records import NoVote
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
 from hsadjudicate.store.raters import vote_totals
@@ -114,10 +114,10 @@ _USUAL_TEMPLATE, _USUAL_ANSWER, _USUAL_EXPLANATION = 15, 15, 50
 class ApiVoter(PromptedVoter[ApiProvenance]):
     provenance_type = ApiProvenance
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
-        fields = self.prompt_fields(store, snapshot)
+    def prepare(self, store: Store, state: QuestionState) -> None:
+        fields = self.prompt_fields(store, state)
         self.provenance = ApiProvenance(source=ApiProvenance.prefix + self.target, **fields)
-        self._scheme = snapshot.scheme.with_aliases(self.provenance.answers)
+        self._scheme = state.scheme.with_aliases(self.provenance.answers)
         self._address = ServerAddress.find(self.name, self.options.base_url)
         self._usage: Counter[str] = Counter()
         self._ran_out = 0

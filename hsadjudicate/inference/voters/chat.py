@@ -13,7 +13,7 @@ from hsadjudicate.inference.training_set import read_posts
 from hsadjudicate.inference.voter import ModelAnswer, ModelNonVote, ModelVote, Recorder, Truncation
 from hsadjudicate.inference.voters.local import CheckpointProvenance, LocatedVoter
 from hsadjudicate.inference.voters.prompted import PromptedVoter, PromptProvenance
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
 from hsadjudicate.text import counted, listed
@@ -112,17 +112,17 @@ class ChatProvenance(PromptProvenance, CheckpointProvenance):
 class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "ChatCheckpoint"]):
     provenance_type = ChatProvenance
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         from hsadjudicate.models import chat_form
         from hsadjudicate.models.chat_form import JSON_OPENING, AnswerForm, FirstTokenForm
         from hsadjudicate.models.chat_template import ChatPrompt, answers_to_score
 
-        super().prepare(store, snapshot)
+        super().prepare(store, state)
         options = self.options
         self._so_far: ChatProvenance | None = None
         """The provenance of the votes that this run adds to, if there are any yet."""
-        fields = self.prompt_fields(store, snapshot)
-        scheme, explain = snapshot.scheme.with_aliases(fields["answers"]), fields["explain"]
+        fields = self.prompt_fields(store, state)
+        scheme, explain = state.scheme.with_aliases(fields["answers"]), fields["explain"]
         checkpoint, location = self.checkpoint(), self._location
         scored = answers_to_score(scheme.labels, fields["answers"], fields["own_prompt"])
         earlier = self.earlier if self.request.has_votes and not options.refit else None
@@ -171,7 +171,7 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
         super().resume(store, rater, earlier)
         self._so_far = earlier
 
-    def notices(self, snapshot: Snapshot) -> list[str]:
+    def notices(self, state: QuestionState) -> list[str]:
         notices = [self._device.warning] if self._device.warning else []
         if self.provenance.form == FIRST_TOKEN:
             notices.append(

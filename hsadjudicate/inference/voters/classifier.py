@@ -11,7 +11,8 @@ from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.exporting.methods import readings
 from hsadjudicate.inference.voters.local import LocalProvenance, LocalVoter
 from hsadjudicate.models.labelmap import Predictions, map_labels
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.scheme import EMPTY_SET
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import posts_of_layout
 from hsadjudicate.store.posts import Post
@@ -27,9 +28,16 @@ class ClassifierProvenance(LocalProvenance):
     def fixed_settings(self) -> dict[str, object]:
         return {**super().fixed_settings(), "the label mapping has": self.label_mapping}
 
+    @property
+    def reading(self) -> str:
+        """How its outputs become votes, as a phrase."""
+        read = readings({name: to for name, to in self.label_mapping.items() if to != EMPTY_SET})
+        rule = ", and giving each label that has an output with a probability of at least 0.5"
+        return read + rule if self.multi else read
+
     def sentences(self, name: str) -> Iterator[str]:
         yield from super().sentences(name)
-        yield f"It votes with its own head, reading {readings(self.label_mapping)}."
+        yield f"It votes with its own head, reading {self.reading}."
 
 
 M = TypeVar("M", bound=ClassifierProvenance)
@@ -39,21 +47,26 @@ class MappedVoter(LocalVoter[M]):
     """A model with labels of its own. A subclass calls `map_outputs` in `prepare`."""
 
     def map_outputs(
-        self, snapshot: Snapshot, outputs: Sequence[str], multi_label: bool, can_fit: bool
+        self, state: QuestionState, outputs: Sequence[str], multi_label: bool, can_fit: bool
     ) -> None:
         """`can_fit` says whether a head fitted in this project is a remedy to offer."""
-        mapped = {given: label for given, label in self.options.mapping.items() if label}
-        scheme = snapshot.scheme.with_aliases(mapped)
+        blank = EMPTY_SET if state.scheme.multi else ""
+        mapped = {given: label or blank for given, label in self.options.mapping.items()}
+        scheme = state.scheme.with_aliases({given: to for given, to in mapped.items() if to})
+        whose = f"{state.question.name}'s" if self.request.question else "this project's"
         before = self.earlier.label_mapping if self.earlier else {}
-        self.label_map = map_labels(self.name, outputs, multi_label, scheme, before, can_fit)
+        self.label_map = map_labels(self.name, outputs, multi_label, scheme, before, can_fit, whose)
         self._can_fit = can_fit
 
     def asked_to_change(self, earlier: M) -> bool:
         return bool(self.options.mapping) or super().asked_to_change(earlier)
 
-    def notices(self, snapshot: Snapshot) -> list[str]:
-        name, used = self.name, set(self.label_map.mapping.values())
-        if unused := [label for label in snapshot.scheme.labels if label not in used]:
+    def notices(self, state: QuestionState) -> list[str]:
+        name, outputs = self.name, {x: self.label_map.outputs_for(x) for x in state.scheme.labels}
+        if state.scheme.multi:  # Outputs may be left out, so only this shows a mistyped --map.
+            lines = [f"  {label}: {listed(names)}" for label, names in outputs.items()]
+            return ["\n".join([f"{name} gives each label by these of its outputs:", *lines])]
+        if unused := [label for label, names in outputs.items() if not names]:
             remedy = f" --fit-head {name} would give it a new head." if self._can_fit else ""
             return [
                 f"{name} can never answer {listed(unused)}: none of its own labels maps there."
@@ -65,10 +78,11 @@ class MappedVoter(LocalVoter[M]):
 class ClassifierVoter(MappedVoter[ClassifierProvenance]):
     provenance_type = ClassifierProvenance
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
-        super().prepare(store, snapshot)
-        own, can_fit = self.checkpoint(), len(posts_of_layout(store, HATECHECK)) < len(snapshot)
-        self.map_outputs(snapshot, own.outputs, own.multi_label, can_fit)
+    def prepare(self, store: Store, state: QuestionState) -> None:
+        super().prepare(store, state)
+        own, can_fit = self.checkpoint(), len(posts_of_layout(store, HATECHECK)) < len(state)
+        multi_label = own.multi_label and not (own.regression and state.scheme.multi)
+        self.map_outputs(state, own.outputs, multi_label, can_fit)
         self.provenance = ClassifierProvenance(**self.common, label_mapping=self.label_map.mapping)
 
     def takes(self) -> bool:

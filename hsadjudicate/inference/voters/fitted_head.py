@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.errors import InputError
-from hsadjudicate.exporting.methods import readings
 from hsadjudicate.inference.outputs import Outputs
 from hsadjudicate.inference.provenance import LabelsUsed
 from hsadjudicate.inference.training_set import (
@@ -33,16 +33,18 @@ from hsadjudicate.models.head import (
     Head,
     TooFewLabelsError,
     fit_head,
+    labels_met,
     require_enough,
 )
 from hsadjudicate.models.installation import require_model_libraries
 from hsadjudicate.models.labelmap import Predictions
 from hsadjudicate.models.location import LoadError, Location, locate
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import posts_of_layout
 from hsadjudicate.store.opening import temporary_copy
 from hsadjudicate.store.posts import Post
+from hsadjudicate.store.questions import question_of
 from hsadjudicate.store.raters import list_raters
 from hsadjudicate.store.votes import load_head, save_head
 from hsadjudicate.text import counted, listed
@@ -94,6 +96,8 @@ class FittedHeadProvenance(LocalProvenance):
             f"Its head was fitted on {self.fitted_on} ({self.head}). No post was predicted by a "
             "head that had seen it."
         )
+        if self.multi:
+            yield "Each label has a regression of its own, and is given from a probability of 0.5."
 
 
 class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
@@ -101,12 +105,12 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
     learns = True
     pooling = POOLING
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
-        super().prepare(store, snapshot)
-        self._labels = snapshot.scheme.labels
+    def prepare(self, store: Store, state: QuestionState) -> None:
+        super().prepare(store, state)
+        self._labels = state.scheme.labels
         self._head: Head | None = None
         try:
-            self._training = self._fitting_labels(store, snapshot).without(self.seen)
+            self._training = self._fitting_labels(store, state).without(self.seen)
             # Without --refit, a rater that has votes keeps its head or is told to pass it.
             if self.options.refit or not self.request.has_votes:
                 self._require_enough()
@@ -122,31 +126,32 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
         before = (self.earlier and self.earlier.waiting_for) or Awaited(None, None)
         return Awaited(options.fit_on or before.fit_on, options.fit_split or before.fit_split)
 
-    def _fitting_labels(self, store: Store, snapshot: Snapshot) -> TrainingSet:
+    def _fitting_labels(self, store: Store, state: QuestionState) -> TrainingSet:
         """What the options name, else what the rater's last head had, else the usual."""
         asked, fitted = self._asked(), self.earlier and self.earlier.fitted_on
         if asked.fit_on is not None:
             rater = None if asked.fit_on == FINAL else asked.fit_on
         elif fitted and fitted.final_labels:
             rater = None
-        elif fitted and any(known.name == fitted.rater for known in snapshot.raters):
+        elif fitted and any(known.name == fitted.rater for known in state.raters):
             rater = fitted.rater
-        elif snapshot.reference is not None:
-            rater = snapshot.reference.name
+        elif state.reference is not None:
+            rater = state.reference.name
         elif self.earlier and self.earlier.waiting_for:
             rater = None
         else:
             raise TooFewLabelsError(
-                "An encoder needs labels to fit its head on, and this project has no reference. "
-                "Pass --fit-on with a rater's name, or decide some posts in `hsadjudicate review` "
-                "and run `hsadjudicate infer --fit-on final`."
+                "An encoder needs labels to fit its head on, and "
+                f"{self.request.question or 'this project'} has no reference. Pass --fit-on with a "
+                "rater's name, or decide some posts in `hsadjudicate review` and run "
+                f"`{self.request.command('infer', '--fit-on', FINAL)}`."
             )
         split = asked.fit_split
-        if split is None and fitted and fitted.split in (None, *snapshot.splits):
+        if split is None and fitted and fitted.split in (None, *state.splits):
             split = fitted.split
         elif split is None:
-            split = usual_split(snapshot)
-        return labelled_posts(store, snapshot, rater, split)
+            split = usual_split(state)
+        return labelled_posts(store, state, rater, split)
 
     def _require_enough(self) -> None:
         name, training = self.name, self._training
@@ -159,11 +164,11 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
         require_enough(training.targets, training.copy_keys, what, remedy)
 
     def project_change(
-        self, earlier: FittedHeadProvenance, store: Store, snapshot: Snapshot
+        self, earlier: FittedHeadProvenance, store: Store, state: QuestionState
     ) -> str | None:
         asked = self.options.fit_on or self.options.fit_split
         try:
-            now = self._fitting_labels(store, snapshot).digest
+            now = self._fitting_labels(store, state).digest
         except InputError:
             if asked:
                 raise
@@ -184,13 +189,16 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
             )
         self._head = Head.from_bytes(weights)
 
-    def notices(self, snapshot: Snapshot) -> list[str]:
+    def notices(self, state: QuestionState) -> list[str]:
         if self._head:
             return []
         name, training, notices = self.name, self._training, []
-        used = set(training.targets.tolist())
+        used = set(labels_met(training.targets).tolist())
         if unused := [label for index, label in enumerate(self._labels) if index not in used]:
             notices.append(f"{name} can never answer {listed(unused)}: {training} have no example.")
+        always = np.flatnonzero(training.targets.all(axis=0)) if self.provenance.multi else ()
+        if given := [self._labels[index] for index in always]:
+            notices.append(f"{name} always answers {listed(given, 'and')}, as {training} all do.")
         if self.options.limit is not None or self.options.where:
             flag = "--where" if self.options.limit is None else "--limit"
             notices.append(
@@ -262,7 +270,7 @@ class BorrowedHeadProvenance(ClassifierProvenance):
             yield f"It was fine-tuned from {tuning.source} on {tuning.trained_on}."
         yield (
             f"It votes with a head that was fitted in another project, on {self.fitting}, reading "
-            f"{readings(self.label_mapping)}. No post was predicted by a head that had seen it."
+            f"{self.reading}. No post was predicted by a head that had seen it."
         )
 
 
@@ -276,7 +284,19 @@ class _Original:
     weights: bytes
 
 
-def _read_original(own_name: str, typed: str) -> _Original:
+def _fitted_heads(store: Store, project: Path) -> Iterator[_Original]:
+    """Those of a later question are named `QUESTION.RATER`."""
+    for each in store.each_question():
+        question = "" if each.question == store.question else f"{question_of(each).name}."
+        for rater in list_raters(each):
+            facts, head = rater.provenance or {}, load_head(each, rater.id)
+            if head and facts.get("kind") == FittedHeadProvenance.kind:
+                provenance = FittedHeadProvenance.from_json(facts)
+                yield _Original(project, question + rater.name, provenance, head)
+
+
+def _read_original(own_name: str, typed: str, question: str | None) -> _Original:
+    """A rater's name alone means its head for a question of this name, else for the first."""
     file, name = typed, own_name
     if not as_path(file).is_file():
         file, _, name = typed.rpartition(":")
@@ -287,13 +307,9 @@ def _read_original(own_name: str, typed: str) -> _Original:
         )
     project = as_path(file).resolve()
     with temporary_copy(project) as store:
-        fitted = {
-            rater.name: _Original(project, rater.name, FittedHeadProvenance.from_json(facts), head)
-            for rater in list_raters(store)
-            if (facts := rater.provenance)
-            and (head := load_head(store, rater.id))
-            and facts.get("kind") == FittedHeadProvenance.kind
-        }
+        fitted = {each.rater: each for each in _fitted_heads(store, project)}
+    if question and f"{question}.{name}" in fitted:
+        name = f"{question}.{name}"
     if name not in fitted:
         others = f"Name one as in head:{file}:RATER, of {listed(list(fitted), 'and')}."
         advice = others if fitted else "Run a model that needs none by its own source."
@@ -309,9 +325,10 @@ class BorrowedHeadVoter(MappedVoter[BorrowedHeadProvenance]):
 
     @property
     def _original(self) -> _Original:
-        return self.request.once("original", lambda: _read_original(self.name, self.target))
+        read = partial(_read_original, self.name, self.target, self.request.question)
+        return self.request.once("original", read)
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         name, options, original = self.name, self.options, self._original
         theirs = original.provenance
         if name in options.fit_head or options.prepare.get(name, theirs.recipe) != theirs.recipe:
@@ -325,8 +342,8 @@ class BorrowedHeadVoter(MappedVoter[BorrowedHeadProvenance]):
                 f"The head of {original.rater} was fitted on {HATECHECK}'s cases, which share "
                 "their templates, so its score on them would not be a held-out one."
             )
-        self.map_outputs(snapshot, self._head.labels, False, can_fit=False)
-        super().prepare(store, snapshot)
+        self.map_outputs(state, self._head.labels, self._head.multi, can_fit=False)
+        super().prepare(store, state)
         as_fitted: dict[str, Any] = {
             "source": f"{self.provenance_type.prefix}{original.project}:{original.rater}",
             "recipe": theirs.recipe,

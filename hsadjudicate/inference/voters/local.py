@@ -25,7 +25,7 @@ from hsadjudicate.models.labelmap import Predictions
 from hsadjudicate.models.location import LoadError, Location, is_hub_id, locate
 from hsadjudicate.models.preparation import RECIPES, usual_recipe
 from hsadjudicate.models.progress import Advance
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.cache import open_cache
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
@@ -55,6 +55,10 @@ class CheckpointProvenance(Provenance):
     commit: str
     precision: str
 
+    @property
+    def identity(self) -> str:
+        return self.commit
+
     def fixed_settings(self) -> dict[str, object]:
         return {**super().fixed_settings(), "the checkpoint has": self.commit}
 
@@ -70,16 +74,23 @@ class CheckpointProvenance(Provenance):
 
 @dataclass(frozen=True, kw_only=True)
 class LocalProvenance(CheckpointProvenance):
-    """The record of an encoder or a classifier. `preparation` describes the `recipe`."""
+    """The record of an encoder or a classifier.
+
+    `preparation` describes the `recipe`. With `multi`, its votes are sets.
+    """
 
     recipe: str
     preparation: str
     max_tokens: int
     fine_tuning: FineTuning | None
+    multi: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        """Format 1 has both of these keys for every kind."""
-        return {"label_mapping": None, "fitted_on": None, **super().to_json()}
+        """Format 1 has the first two of these keys for every kind, and no `multi`."""
+        stored = {"label_mapping": None, "fitted_on": None, **super().to_json()}
+        if not self.multi:
+            del stored["multi"]
+        return stored
 
     def fixed_settings(self) -> dict[str, object]:
         return {**super().fixed_settings(), "the text preparation has": self.recipe}
@@ -103,9 +114,9 @@ _TIMED_SECONDS, _LONG_SECONDS = 10, 120
 
 
 class LocatedVoter(Voter[C], Generic[C, K]):
-    """A model that runs from a checkpoint, which is the same for all of a rater's votes."""
+    """A model that runs from a checkpoint, which is the same for all its votes on all questions."""
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         from hsadjudicate.models.device import choose_device
 
         self._device = choose_device(self.options.device, self.options.precision)
@@ -156,9 +167,9 @@ class LocatedVoter(Voter[C], Generic[C, K]):
     def _locate(self) -> Location:
         """Where the model is, provided that it is the one that gave the rater's votes so far."""
         require_model_libraries()
-        earlier = self.request.earlier if self.request.has_votes else None
-        if not isinstance(earlier, CheckpointProvenance):
-            earlier = None
+        here = self.request.earlier if self.request.has_votes else None
+        voted = [here, *self.request.elsewhere.values()]
+        earlier = next((each for each in voted if isinstance(each, CheckpointProvenance)), None)
         if earlier and is_hub_id(self.target):
             location = Location(self.target, earlier.commit, on_hub=True)
             same = self.target == earlier.source.removeprefix(earlier.prefix)
@@ -196,15 +207,19 @@ class LocalVoter(LocatedVoter[L, "Checkpoint"]):
     hypotheses: Sequence[str] = ()
     """What each text is paired with, for a kind that reads pairs."""
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         checkpoint = self.checkpoint()
-        super().prepare(store, snapshot)
+        super().prepare(store, state)
         if self._device.warning:
             self.notify(self._device.warning)
-        earlier, training = self.request.earlier, checkpoint.training
+        # With another question's recipe, the outputs that were computed for that one serve again.
+        used, training = (
+            [self.request.earlier, *self.request.elsewhere.values()],
+            checkpoint.training,
+        )
         recipe = RECIPES[
             self.options.prepare.get(self.name)
-            or (earlier.recipe if isinstance(earlier, LocalProvenance) else None)
+            or next((each.recipe for each in used if isinstance(each, LocalProvenance)), None)
             or (training.recipe if training else usual_recipe(self.request.model))
         ]
         self.seen = training.seen if training else frozenset()
@@ -216,6 +231,7 @@ class LocalVoter(LocatedVoter[L, "Checkpoint"]):
             "max_tokens": min(recipe.max_tokens, checkpoint.max_tokens),
             "precision": self._device.precision,
             "fine_tuning": training and from_json(FineTuning, training.facts),
+            "multi": state.scheme.multi,
         }
 
     def _inspect(self) -> "Checkpoint":

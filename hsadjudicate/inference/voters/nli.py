@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.inference.voters.local import LocalProvenance, LocalVoter
 from hsadjudicate.models.hypotheses import definitions_read, hypotheses
 from hsadjudicate.models.labelmap import Predictions
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.scheme import EMPTY_SET
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
 from hsadjudicate.text import listed
@@ -23,6 +24,10 @@ class EntailmentClasses:
 
     entailed: int
     opposed: int
+
+    def log_odds(self, logits: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Of entailment against its opposite, from the classes in the last axis."""
+        return (logits[..., self.entailed] - logits[..., self.opposed]).astype(np.float64)
 
 
 def entailment_classes(rater: str, outputs: Sequence[str]) -> EntailmentClasses:
@@ -55,7 +60,7 @@ def predict_by_entailment(
     it names not to be entailed. The probabilities are the softmax of the scores.
     """
     odds = np.zeros((len(logits), len(labels)))
-    odds[:, 1:] = logits[..., classes.entailed] - logits[..., classes.opposed]
+    odds[:, 1:] = classes.log_odds(logits)
     scores = odds.copy()
     for label, other in yields_to.items():
         column = labels.index(label)
@@ -95,7 +100,10 @@ class NliProvenance(LocalProvenance):
         yield from super().sentences(name)
         tested = [f"“{sentence}” for {label}" for label, sentence in self.hypotheses.items()]
         yield f"It saw no labels, and votes by entailment, testing {listed(tested, 'and')}."
-        yield f"It answers the most strongly entailed label, or {self.otherwise} if none is."
+        if self.multi:
+            yield "It answers each label that is at least as likely entailed as contradicted."
+        else:
+            yield f"It answers the most strongly entailed label, or {self.otherwise} if none is."
         for label, other in self.yields_to.items():
             yield f"Where both are entailed, {other} comes before {label}."
 
@@ -103,18 +111,18 @@ class NliProvenance(LocalProvenance):
 class NliVoter(LocalVoter[NliProvenance]):
     provenance_type = NliProvenance
 
-    def prepare(self, store: Store, snapshot: Snapshot) -> None:
+    def prepare(self, store: Store, state: QuestionState) -> None:
         # First, so that a missing definition costs no download.
-        made = hypotheses(self.name, snapshot.scheme)
-        super().prepare(store, snapshot)
+        made = hypotheses(self.name, state.scheme, self.request.command("guidelines"))
+        super().prepare(store, state)
         self._classes = entailment_classes(self.name, self.checkpoint().outputs)
-        self._labels = snapshot.scheme.labels
+        self._labels = state.scheme.labels
         self.hypotheses = list(made.sentences.values())
         self.provenance = NliProvenance(
             **self.common,
             definitions=made.definitions,
             hypotheses=made.sentences,
-            otherwise=self._labels[0],
+            otherwise=EMPTY_SET if state.scheme.multi else self._labels[0],
             yields_to=made.yields_to,
         )
         self._require_room_for_posts()
@@ -129,7 +137,7 @@ class NliVoter(LocalVoter[NliProvenance]):
                 raise InputError(
                     f"The definition of {label} is too long for {name}: its first sentence "
                     f"takes over {room} tokens, half of all that the model reads. Start it with a "
-                    "short one, with `hsadjudicate guidelines --define`."
+                    f"short one, with `{self.request.command('guidelines', '--define')}`."
                 )
 
     def check(self) -> None:
@@ -141,13 +149,13 @@ class NliVoter(LocalVoter[NliProvenance]):
         super().find()
 
     def project_change(
-        self, earlier: NliProvenance, store: Store, snapshot: Snapshot
+        self, earlier: NliProvenance, store: Store, state: QuestionState
     ) -> str | None:
-        now = definitions_read(snapshot.scheme)
+        now = definitions_read(state.scheme)
         changed = (label for label, text in now.items() if earlier.definitions.get(label) != text)
         return next(map(_definition, changed), None)
 
-    def notices(self, snapshot: Snapshot) -> list[str]:
+    def notices(self, state: QuestionState) -> list[str]:
         facts, lines = self.provenance, [f"{self.name} tests each post against:"]
         for label, sentence in facts.hypotheses.items():
             unless = f" (unless {facts.yields_to[label]} fits)" if label in facts.yields_to else ""
@@ -156,4 +164,6 @@ class NliVoter(LocalVoter[NliProvenance]):
 
     def predict(self, posts: Sequence[Post], rows: NDArray[np.float32]) -> Predictions:
         logits = rows.reshape(len(posts), len(self.hypotheses), -1)
+        if self.provenance.multi:
+            return Predictions.of_set(self._labels, expit(self._classes.log_odds(logits)))
         return predict_by_entailment(logits, self._classes, self._labels, self.provenance.yields_to)

@@ -14,7 +14,7 @@ from hsadjudicate.formats.plain import read_text
 from hsadjudicate.inference.provenance import Provenance
 from hsadjudicate.inference.voter import Voter
 from hsadjudicate.models.prompts import PLACE, Prompt, built_in_prompt, own_prompt
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.guidelines import load_wording
 from hsadjudicate.text import one_line
@@ -57,10 +57,10 @@ Q = TypeVar("Q", bound=PromptProvenance)
 class PromptedVoter(Voter[Q]):
     is_prompted = True
 
-    def prompt_fields(self, store: Store, snapshot: Snapshot) -> dict[str, Any]:
+    def prompt_fields(self, store: Store, state: QuestionState) -> dict[str, Any]:
         """Those of `PromptProvenance`. What the options leave open is as in the last run."""
         own, answers, explain = self._choices()
-        scheme = snapshot.scheme
+        scheme = state.scheme
         if own is None:
             prompt = built_in_prompt(self.name, scheme, load_wording(store).markdown, explain)
         else:
@@ -94,8 +94,8 @@ class PromptedVoter(Voter[Q]):
         changed = self._choices() != (earlier.own_prompt, earlier.answers, earlier.explain)
         return changed or super().asked_to_change(earlier)
 
-    def project_change(self, earlier: Q, store: Store, snapshot: Snapshot) -> str | None:
-        now = self.prompt_fields(store, snapshot)["prompt"]
+    def project_change(self, earlier: Q, store: Store, state: QuestionState) -> str | None:
+        now = self.prompt_fields(store, state)["prompt"]
         return _PROMPT if now != earlier.prompt else None
 
 
