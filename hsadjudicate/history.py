@@ -75,7 +75,8 @@ class Direction(StrEnum):
 class Reversal(NamedTuple):
     """An action to undo or redo. What follows `posts` is about its first post."""
 
-    batch: str
+    batches: tuple[str, ...]
+    """Several where it answered several questions."""
     posts: int
     post: int
     post_id: str

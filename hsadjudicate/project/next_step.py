@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints
+from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import unused_name
 from hsadjudicate.models.hypotheses import hypotheses
@@ -14,20 +14,22 @@ from hsadjudicate.models.installation import lacking_libraries
 from hsadjudicate.models.panels import PANELS
 from hsadjudicate.review.deciding import adjudicator_name
 from hsadjudicate.state.filters import Filter, Status
-from hsadjudicate.state.loading import as_snapshot
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.selection import select_posts
+from hsadjudicate.state.selection import select_on_any
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import posts_without_text
+from hsadjudicate.store.questions import closed_posts
 from hsadjudicate.store.votes import posts_without_vote
 from hsadjudicate.text import counted
 
 Given = Mapping[str, Any]
 """A command's options, by their keywords."""
+States = Sequence[QuestionState]
+"""Every question, or the one that was named."""
 
 _SCOPE = ("split", "where", "raters")
 _SHARE = (*_SCOPE, "adjudicator", "shard", "overlap", "blind")
@@ -47,11 +49,15 @@ class NextStep:
     words: tuple[str, ...]
 
 
+def _question(given: Given) -> tuple[str, ...]:
+    return ("--question", given["question"]) if given.get("question") else ()
+
+
 def command(given: Given, *words: str) -> tuple[str, ...]:
     """A `review` or an `export`, with the options given that it takes."""
     name = ["--as", given["adjudicator"]] if given.get("adjudicator") else []
     blind = ["--blind"] if given.get("blind") and words[0] == "review" else []
-    return (*words, *Scope.words(given), *Filter.words(given), *name, *blind)
+    return (*words, *_question(given), *Scope.words(given), *Filter.words(given), *name, *blind)
 
 
 def _panel_that_runs(store: Store, snapshot: Snapshot) -> str | None:
@@ -65,78 +71,85 @@ def _panel_that_runs(store: Store, snapshot: Snapshot) -> str | None:
     return "mixed"
 
 
-def _add_models(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    raters = snapshot.raters + snapshot.excluded
+def _add_models(store: Store, states: States, given: Given) -> NextStep | None:
+    snapshot, raters = states[0], states[0].raters + states[0].excluded
     if len(snapshot.raters) > 1 or any(rater.provenance for rater in raters) or lacking_libraries():
         return None
-    if len(posts_without_text(store)) == len(snapshot):
+    if len(posts_without_text(store)) == len(snapshot) or not isinstance(snapshot, Snapshot):
         return None
     panel = _panel_that_runs(store, snapshot)
     if not panel or {model.name for model in PANELS[panel]} & {rater.name for rater in raters}:
         return None
     language = " for English" if panel == "mixed" else ""
-    return NextStep(f"download and run three models{language}", ("infer", "--panel", panel))
+    words = ("infer", *_question(given), "--panel", panel)
+    return NextStep(f"download and run three models{language}", words)
 
 
-def _add_missing_votes(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
+def _add_missing_votes(store: Store, states: States, given: Given) -> NextStep | None:
+    snapshot = states[0]
     models = [rater for rater in snapshot.raters + snapshot.excluded if rater.provenance]
     # A server's address is never stored, so a bare `infer` could not reach it.
     if lacking_libraries() or any(model.is_served for model in models):
         return None
     voted = np.bincount(snapshot.all_patterns.rater, minlength=len(snapshot.raters))
     for number, rater in enumerate(snapshot.raters):
-        started = rater.provenance and voted[number]
-        if started and snapshot.included(posts_without_vote(store, rater.id)).any():
-            return NextStep("add the models' missing votes", ("infer",))
+        if rater.provenance and voted[number]:
+            lacking = posts_without_vote(store, rater.id)
+            if snapshot.included(np.setdiff1d(lacking, closed_posts(store, rater.name))).any():
+                return NextStep("add the models' missing votes", ("infer", *_question(given)))
     return None
 
 
-def _listed(store: Store, snapshot: Snapshot, given: Given, **filters: Any) -> Ints:
+def _listed(store: Store, states: States, given: Given, **filters: Any) -> Ints:
     """The posts that `review` would list. There are none if it would refuse the options."""
-    scope = Scope.take(dict(given)).settled(store, snapshot)
+    scope = Scope.take(dict(given))
     selection = Filter.of(shard=given.get("shard"), overlap=given.get("overlap"), **filters)
-    try:
-        if selection.audit or given.get("blind"):
-            require_untelling(store, snapshot, scope)
-    except InputError:
-        return np.empty(0, dtype=np.int64)
+    for state in states:
+        scope = scope.settled(store, state)
+        try:
+            if selection.audit or given.get("blind"):
+                require_untelling(store, state, scope)
+        except InputError:
+            return np.empty(0, dtype=np.int64)
     name = adjudicator_name(given.get("adjudicator")) if selection.shard else None
-    return select_posts(store, snapshot, scope, selection.settled(), name)
+    return select_on_any(store, states, scope, selection.settled(), name)
 
 
-def _settle_conflicts(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    posts = len(_listed(store, snapshot, given, status=Status.CONFLICT, order="file"))
+def _settle_conflicts(store: Store, states: States, given: Given) -> NextStep | None:
+    posts = len(_listed(store, states, given, status=Status.CONFLICT, order="file"))
     words = command(given, "review", "--status", "conflict")
     return NextStep(f"settle {counted(posts, 'conflict')}", words) if posts else None
 
 
-def _answer_audit(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    if snapshot.audit is None:
+def _answer_audit(store: Store, states: States, given: Given) -> NextStep | None:
+    if states[0].audit is None:
         return None
-    unanswered = _listed(store, snapshot, given, status=Status.UNDECIDED, audit=True)
-    posts = int((~snapshot.marked(Mark.CONFLICT, unanswered)).sum())  # These need a tie-break.
+    unanswered = _listed(store, states, given, status=Status.UNDECIDED, audit=True)
+    conflicts = [state.marked(Mark.CONFLICT, unanswered) for state in states]
+    posts = int((~np.any(conflicts, axis=0)).sum())  # Those need a tie-break.
     words = command(given, "review", "--audit")
     return NextStep(f"answer {counted(posts, 'post')} of the audit", words) if posts else None
 
 
-def _review(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    posts = len(_listed(store, snapshot, given, status=Status.UNDECIDED, order="file"))
+def _review(store: Store, states: States, given: Given) -> NextStep | None:
+    posts = len(_listed(store, states, given, status=Status.UNDECIDED, order="file"))
     words = command(given, "review")
     return NextStep(f"decide the queue's {counted(posts, 'post')}", words) if posts else None
 
 
-def _export(store: Store, snapshot: Snapshot, given: Given) -> NextStep:
-    return NextStep("write the final labels", command(given, "export", unused_name("gold", ".csv")))
+def _export(store: Store, states: States, given: Given) -> NextStep:
+    words = command(given, "export", unused_name("gold", ".csv"))
+    return NextStep("write the final labels", (*words, "--all-questions") if states[1:] else words)
 
 
-def _report(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    words = ("report", unused_name("agreement", ".html"), *Scope.words(given))
-    return NextStep("write up the agreement", words) if snapshot.raters else None
+def _report(store: Store, states: States, given: Given) -> NextStep | None:
+    words = ("report", unused_name("agreement", ".html"), *_question(given), *Scope.words(given))
+    return NextStep("write up the agreement", words) if any(x.raters for x in states) else None
 
 
-def _release(store: Store, snapshot: Snapshot, given: Given) -> NextStep | None:
-    words = ("release", unused_name("dataset"))
-    has_labels = (snapshot.final() != NO_LABEL).any()
+def _release(store: Store, states: States, given: Given) -> NextStep | None:
+    words = ("release", unused_name("dataset"), *_question(given))
+    has_labels = states[0].has_final().any()
     return NextStep("prepare the dataset to publish", words) if has_labels else None
 
 
@@ -153,12 +166,9 @@ _AFTER = {
 }
 
 
-def next_step(
-    store: Store, states: Sequence[QuestionState], after: str, given: Given
-) -> NextStep | None:
+def next_step(store: Store, states: States, after: str, given: Given) -> NextStep | None:
     """The first step that applies, of those that follow the command `after`."""
-    snapshot = as_snapshot(states[0])
-    store = store.on(snapshot.question.id)
-    kept = {keyword: given[keyword] for keyword in _CARRIED.get(after, ()) if keyword in given}
-    steps = (step(store, snapshot, kept) for step in _AFTER.get(after, _USUALLY))
-    return next(filter(None, steps), None) if len(snapshot) else None
+    store, carried = store.on(states[0].question.id), ("question", *_CARRIED.get(after, ()))
+    kept = {keyword: given[keyword] for keyword in carried if keyword in given}
+    steps = (step(store, states, kept) for step in _AFTER.get(after, _USUALLY))
+    return next(filter(None, steps), None) if len(states[0]) else None

@@ -359,7 +359,15 @@ class Project:
         """What the review screen drives: a list of posts, and one adjudicator's place in it."""
         scope, selection = Scope.take(keywords), Filter.of(**keywords)
         name = adjudicator_name(adjudicator)
-        return Session(self.store, name, scope, selection, blind, as_names(show))
+        return Session(
+            self.store,
+            name,
+            scope,
+            selection,
+            blind,
+            as_names(show),
+            is_named=self._question is not None,
+        )
 
     @_takes_question
     def queue(self, **keywords: Any) -> DataFrame:

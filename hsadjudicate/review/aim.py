@@ -1,8 +1,8 @@
 """The rule for a key press on the review screen.
 
-A decision is stored only for the post that was on the screen when its key was pressed, and it
-overrules only decisions that the reviewer set out to overrule. `Aim.check` holds that inside the
-write's transaction. Which input counts as a key press at all is for `tui/key_gate.py`.
+A decision is stored only for the post and question that were on the screen when its key was
+pressed, and it overrules only decisions that the reviewer set out to overrule. `Aim.check` holds
+that inside the write's transaction. Which input counts as a key press is for `tui/key_gate.py`.
 """
 
 from collections.abc import Iterator
@@ -33,11 +33,15 @@ class WouldOverrule(InputError):
         self.decisions = decisions
 
 
+def _place(card: FullPost) -> tuple[int, int]:
+    return card.row.post.number, card.question
+
+
 def _differs(old: FullPost, new: FullPost) -> bool:
-    """Whether it is another post or text, or a shown vote has changed. New votes may come."""
+    """Whether it is another post, question or text, or a shown vote has changed. More may come."""
     votes = {vote.rater.name: vote.label for vote in new.votes}
     changed = any(votes.get(vote.rater.name, vote.label) != vote.label for vote in old.votes)
-    return changed or old.row.post != new.row.post
+    return changed or (old.row.post, old.question) != (new.row.post, new.question)
 
 
 class Aim:
@@ -64,7 +68,7 @@ class Aim:
         old, self._shown = self._shown, card
         if self._refused == (-inf, inf, _TOO_EARLY):
             self._refuse(-inf, 0, _TOO_EARLY)
-        elif old and card and old.row.post.number == card.row.post.number and _differs(old, card):
+        elif old and card and _place(old) == _place(card) and _differs(old, card):
             self.changed_by_itself()
         if self._accepted is None:
             self.accept(card.row.visibility.history.current() if card else [])

@@ -1,5 +1,6 @@
 """Applying one rule to every post of a list."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -8,8 +9,11 @@ import numpy as np
 from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask
 from hsadjudicate.errors import InputError
 from hsadjudicate.history import BulkRule, Mode
+from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.filters import Filter
-from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.live_questions import LiveQuestion
+from hsadjudicate.state.sets import SetSnapshot, members_of
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.log import Choice, record_decisions
 from hsadjudicate.store.outcomes import changed_since
@@ -24,10 +28,12 @@ class Rule(Enum):
 class Plan:
     """The label that a rule gives each post, before anything is recorded."""
 
+    question: int
     rule: BulkRule
-    scheme: tuple[str, ...]
+    scheme: Scheme
     posts: Ints
     labels: Labels
+    """Each post's, as `Scheme.code`."""
     decided: Mask
     """Which of `posts` have a decision already."""
     without_label: int
@@ -42,7 +48,10 @@ class Plan:
 def record(store: Store, adjudicator: str, plan: Plan, include_decided: bool) -> int:
     """Record a plan as one batch, and count the posts."""
     wanted = ~plan.decided | include_decided
-    choices = [Choice(label, mode=Mode.BULK) for label in plan.scheme]
+    choices = {
+        code: Choice(plan.scheme.answer(code), mode=Mode.BULK)
+        for code in np.unique(plan.labels).tolist()
+    }
     pairs = zip(plan.posts[wanted].tolist(), plan.labels[wanted].tolist(), strict=True)
     with store.writing():
         if np.isin(changed_since(store, plan.log_revision), plan.posts[wanted]).any():
@@ -55,23 +64,41 @@ def record(store: Store, adjudicator: str, plan: Plan, include_decided: bool) ->
     return int(np.count_nonzero(wanted))
 
 
-def plan(state: LiveState, selection: Filter, posts: Ints, rule: Rule | str) -> Plan:
-    """What a rule, or one label, would give those not excluded. The majority is the top vote."""
-    scheme, posts = state.snapshot.scheme.labels, posts[state.snapshot.included(posts)]
-    if rule is Rule.MAJORITY:
-        tallies = state.selector.tallies
-        alone = np.count_nonzero(tallies == tallies.max(axis=1, keepdims=True), axis=1) == 1
-        by_pattern = np.where(alone, tallies.argmax(axis=1), NO_LABEL)
-    elif rule is Rule.REFERENCE:
-        by_pattern = state.snapshot.reference_vote
+def _by_pattern(snapshot: Snapshot, chosen: Sequence[int], rule: Rule) -> Labels:
+    if rule is Rule.REFERENCE:
+        return snapshot.reference_vote
+    tallies = snapshot.patterns.only(chosen).tallies(len(snapshot.scheme.labels))
+    alone = np.count_nonzero(tallies == tallies.max(axis=1, keepdims=True), axis=1) == 1
+    return np.where(alone, tallies.argmax(axis=1), NO_LABEL).astype(np.int8)
+
+
+def plan(state: LiveQuestion, selection: Filter, posts: Ints, rule: Rule | str) -> Plan:
+    """What a rule, or one answer, would give those that are asked and not excluded.
+
+    The majority is the top vote, and in a set each label's.
+    """
+    snapshot, scheme = state.snapshot, state.question.scheme
+    posts = posts[snapshot.included(posts) & snapshot.applies(posts)]
+    if isinstance(rule, str):
+        labels = np.full(len(posts), scheme.code(scheme.require(rule)), snapshot.decided.dtype)
+        given = np.ones(len(posts), np.bool_)
     else:
-        by_pattern = np.full(state.snapshot.patterns.size, scheme.index(rule))
-    labels = by_pattern[state.snapshot.pattern[posts]].astype(np.int8)
-    given = labels != NO_LABEL
+        found = [_by_pattern(each, state.selector.chosen, rule) for each in members_of(snapshot)]
+        labels, given = found[0], found[0] != NO_LABEL
+        if isinstance(snapshot, SetSnapshot):
+            labels, given = snapshot.joined(found)
+        labels, given = labels[snapshot.pattern[posts]], given[snapshot.pattern[posts]]
     decided = state.selector.done(selection, state.mine, posts[given])
     missing = int(np.count_nonzero(~given))
     kind, label = ("label", rule) if isinstance(rule, str) else (rule.name.lower(), None)
     applied = BulkRule(kind, [rater.key for rater in state.selector.raters], label)
     return Plan(
-        applied, scheme, posts[given], labels[given], decided, missing, state.snapshot.log_revision
+        state.question.id,
+        applied,
+        scheme,
+        posts[given],
+        labels[given],
+        decided,
+        missing,
+        state.snapshot.log_revision,
     )

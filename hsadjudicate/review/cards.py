@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL
 from hsadjudicate.history import EXCLUSION, Kind
 from hsadjudicate.records import SOURCES, NoVote, Vote
 from hsadjudicate.review.visibility import Viewer, Visibility
-from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.live_questions import LiveQuestion
 from hsadjudicate.store.columns import columns_of, list_columns, resolve_column, varying_posts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import histories
@@ -60,6 +59,8 @@ class FullPost:
     """A post in full, with its votes and its copies."""
 
     row: ListedPost
+    question: int
+    """The id of the one that the rest is about."""
     votes: tuple[Vote, ...] = ()
     final: str | None = None
     source: str | None = None
@@ -105,20 +106,21 @@ class ShownColumns:
             self._saved = list(self.names)
 
 
-def rows(store: Store, state: LiveState, viewer: Viewer, posts: Sequence[int]) -> list[ListedPost]:
+def rows(
+    store: Store, state: LiveQuestion, viewer: Viewer, posts: Sequence[int]
+) -> list[ListedPost]:
     snapshot, chosen = state.snapshot, set(state.selector.chosen)
-    labels = snapshot.scheme.labels
     stored, found = get_posts(store, posts), histories(store, posts)
     listed = []
     for number in posts:
         visibility = viewer.visibility(found[number])
-        votes = snapshot.patterns.votes(snapshot.pattern[number]) if visibility.votes else {}
+        votes = snapshot.votes_of(snapshot.pattern[number]) if visibility.votes else {}
         decided = tuple(sorted({event.answer for event in visibility.history.current()}))
         listed.append(
             ListedPost(
                 stored[number],
                 visibility,
-                {rater: labels[label] for rater, label in votes.items() if rater in chosen},
+                {rater: label for rater, label in votes.items() if rater in chosen},
                 decided,
                 flagged=bool(visibility.history.current(Kind.FLAG)),
                 stale=bool(decided and snapshot.marks[number] & Mark.STALE),
@@ -128,31 +130,34 @@ def rows(store: Store, state: LiveState, viewer: Viewer, posts: Sequence[int]) -
     return listed
 
 
-def card(store: Store, state: LiveState, viewer: Viewer, number: int) -> FullPost:
+def card(store: Store, state: LiveQuestion, viewer: Viewer, number: int) -> FullPost:
     snapshot = state.snapshot
     (row,) = rows(store, state, viewer, [number])
     if not row.visibility.votes:
-        return FullPost(row)
+        return FullPost(row, store.question)
     chosen = {rater.id: rater for rater in state.selector.raters}
     cast = {vote.rater: vote for vote in votes_on(store, [number])[number]}
+    applying = {snapshot.raters[rater].id for rater in row.votes}
+    closed = {rater for rater in cast if rater not in applying} if snapshot.follow_up else set()
     votes = tuple(
         Vote(rater.rater, vote.label, vote.spelling, vote.probabilities, vote.reason)
         for rater in chosen.values()
-        if (vote := cast.get(rater.id))
+        if (vote := cast.get(rater.id)) and rater.id not in closed
     )
     copies = copies_of(store, row.post)
     shown = rows(store, state, viewer, copies[copies < len(snapshot)][:SHOWN_COPIES].tolist())
     final = source = None
     if row.visibility.others:
-        position = int(snapshot.final(np.array([number]))[0])
-        final = None if position == NO_LABEL else snapshot.scheme.labels[position]
+        (final,) = snapshot.final_answers(np.array([number]))
         source = SOURCES[snapshot.source(np.array([number]))[0]]
     missing = tuple(
         MissingVote(chosen[each.rater].name, each.kind, each.answer)
         for each in non_votes_on(store, number)
         if each.rater in chosen
     )
-    return FullPost(row, votes, final, source, tuple(shown), len(copies), missing=missing)
+    return FullPost(
+        row, store.question, votes, final, source, tuple(shown), len(copies), missing=missing
+    )
 
 
 def with_columns(store: Store, card: FullPost, shown: ShownColumns) -> FullPost:

@@ -7,20 +7,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.decisions import DecisionRow, read_decisions
 from hsadjudicate.formats.input_file import InputFile, is_damaged
-from hsadjudicate.history import Event, History, Kind, Mode
+from hsadjudicate.history import Event, Kind, Mode
 from hsadjudicate.keywords import Names, as_names, as_tags
 from hsadjudicate.review import rules
 from hsadjudicate.review.visibility import Viewer
 from hsadjudicate.scheme import Scheme
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import histories, is_model
 from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.log import Choice, Edit, record_decisions
 from hsadjudicate.store.outcomes import bases, count_conflicts
-from hsadjudicate.store.posts import Post, find_posts, in_chunks
+from hsadjudicate.store.posts import Post, find_posts, get_posts, in_chunks
+from hsadjudicate.store.questions import question_of
 from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.text import fold, listed
 
@@ -190,7 +194,7 @@ def _plan(store: Store, answers: Mapping[int, Instruction], options: DecideOptio
                 edits.insert(0, edit)
                 lost = seen.current(Kind.EXCLUDE)
                 planned = Event("", edit.kind, "", viewer.name, "", supersedes=edit.supersedes)
-                history = History((*history.events, planned))
+                history = replace(history, events=(*history.events, planned))
             if given.decides:
                 choice = rules.choose(
                     viewer, history, given.label, given.note, why=given.why, tie_break=tie_break
@@ -209,6 +213,21 @@ def _plan(store: Store, answers: Mapping[int, Instruction], options: DecideOptio
     return plan
 
 
+def _require_applying(store: Store, answers: Mapping[int, Instruction]) -> None:
+    """Refuse to answer a follow-up on a post whose final labels close it."""
+    posts = np.array([post for post, answer in answers.items() if answer.label], np.int64)
+    if not (len(posts) and question_of(store).condition):
+        return
+    state = load_state(store)
+    for post in get_posts(store, posts[state.is_closed(posts)][:1]).values():
+        line, question = answers[post.number].line, state.question
+        raise InputError(
+            f'{f"Line {line}: " if line else ""}"{question.name}" is asked only if '
+            f'{question.condition}, which post "{post.id}" is not. Decide that question first. '
+            "Nothing was decided."
+        )
+
+
 def _record(
     store: Store, answers: Mapping[int, Instruction], options: DecideOptions
 ) -> DecideSummary:
@@ -218,6 +237,7 @@ def _record(
         if replacing.posts:
             options.confirm(replacing)
     with store.writing():
+        _require_applying(store, answers)
         plan = _plan(store, answers, options)
         record_decisions(store, options.viewer.name, plan.choices, edits=plan.edits)
         judged = (post for post, answer in answers.items() if answer.decides or answer.include)

@@ -1,6 +1,7 @@
 """The rules for a decision, which the review screen and the `decide` command both follow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from hsadjudicate.history import INDIVIDUAL, Event, History, Kind, Mode, OthersSeen
@@ -20,13 +21,20 @@ def choose(
     why: str = "",
     tie_break: bool = False,
     copies: Sequence[History] = (),
+    question: int | None = None,
 ) -> Choice:
     """What to record when this viewer gives a post a label, or with None excludes it.
 
     `copies` are the visible histories of the post's copies, which the screen shows beside it.
+    With the id of the `question`, only the post's last blind answer reveals the votes.
     """
     mode = Mode.TIE_BREAK if tie_break else _mode(viewer, history)
     reveals = not viewer.audit and not viewer.visibility(history).votes
+    if reveals and question and label:
+        own = tuple(event.uuid for event in history.events if event.decides)
+        planned = Event("", Kind.DECISION, "", viewer.name, "", None, label, mode, "", own)
+        events = (*history.events, planned._replace(question=question))
+        reveals = viewer.has_answered(replace(history, events=events))
     seen = any(_decided_by_others(viewer, copy) for copy in copies)
     others_seen = OthersSeen.YES if seen else _others_seen(viewer, history)
     return Choice(label, note, mode, reveals, others_seen, why)
@@ -51,11 +59,16 @@ def _mode(viewer: Viewer, history: History) -> Mode:
     """Blind only if the log shows no sign that they saw the votes. Undone answers count as well."""
     if not viewer.hides_votes:
         return Mode.OPEN
-    own = history.by(viewer.name).events
-    earlier = {event.mode for event in own} & INDIVIDUAL
-    unseen = earlier == {Mode.BLIND} and not any(event.revealed for event in own)
-    if not earlier or (viewer.audit and unseen):
-        return Mode.BLIND
+    own = history.by(viewer.name)
+    earlier = {event.mode for event in own.events} & INDIVIDUAL
+    on_post = [event for event in own.events + own.beside if event.mode in INDIVIDUAL]
+    if all(event.mode is Mode.BLIND and not event.revealed for event in on_post):
+        # A blind review shows the votes of a post that was answered in the audit.
+        ever = History(
+            *(tuple(e._replace(undone=False) for e in x) for x in (own.events, own.beside))
+        )
+        if viewer.audit or not viewer.has_answered(ever):
+            return Mode.BLIND
     return Mode.REVISED if Mode.BLIND in earlier else Mode.OPEN
 
 
@@ -80,9 +93,7 @@ def without_repeat(
     same = all(
         e.label == choice.label and e.mode in INDIVIDUAL and not is_stale(e, now) for e in own
     )
-    settles = choice.mode is Mode.TIE_BREAK and any(
-        event.label != choice.label for event in history.current()
-    )
+    settles = choice.mode is Mode.TIE_BREAK and bool(replaced_by(viewer, history, choice))
     if not own or not same or settles:
         return choice
     notes = [event.note for event in history.notes() if event.adjudicator == viewer.name]
@@ -94,9 +105,9 @@ def without_repeat(
 
 def replaced_by(viewer: Viewer, history: History, choice: Choice) -> list[Event]:
     """The decisions for other labels that this choice would replace."""
-    standing = (
-        history.current() if choice.mode is Mode.TIE_BREAK else own_decisions(viewer, history)
-    )
+    standing = history.current() if choice.label else history.current_on_post()
+    if choice.mode is not Mode.TIE_BREAK:
+        standing = [event for event in standing if event.adjudicator == viewer.name]
     return [event for event in standing if event.label != choice.label]
 
 

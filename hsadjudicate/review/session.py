@@ -12,9 +12,11 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError, StoreError
 from hsadjudicate.history import Direction, Event, History, Kind, Mode, Reversal
 from hsadjudicate.keywords import Names, as_tags
+from hsadjudicate.question import Question
 from hsadjudicate.report.results import Recent
 from hsadjudicate.review import bulk, cards, rules
 from hsadjudicate.review.aim import Aim
+from hsadjudicate.review.answers import PostAnswer, Standing, answers_on, has_mark, starting_set
 from hsadjudicate.review.guidelines import Guidelines, get_guidelines
 from hsadjudicate.review.rules import CopyAction
 from hsadjudicate.review.visibility import Viewer, Visibility
@@ -22,21 +24,28 @@ from hsadjudicate.review.worklist import SkippedAudit, Worklist
 from hsadjudicate.state.columns import commonest
 from hsadjudicate.state.filters import Filter, Order
 from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.recent import recent_reviews
 from hsadjudicate.state.scope import Scope
+from hsadjudicate.state.selection import QuestionList, select_for_each
 from hsadjudicate.state.vote_hints import gives_votes_away, refuse_if_telling, require_untelling
 from hsadjudicate.store import log
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import histories, list_tags
+from hsadjudicate.store.events import events_on, histories, list_tags
 from hsadjudicate.store.guidelines import in_force, version_numbers
 from hsadjudicate.store.log import Choice, Edit
 from hsadjudicate.store.outcomes import Mark, bases
 from hsadjudicate.store.places import Place, load_place, save_place
 from hsadjudicate.store.posts import copies_of, get_posts, search_posts
+from hsadjudicate.store.questions import ancestors
 from hsadjudicate.store.schemes import load_scheme
 
 WAIT_SECONDS = 5.0
 """Seconds that a key press waits for another program's write before it reports failure."""
+
+Ranks = Mapping[int, Ints]
+"""By a question's id: every post, in order of rank."""
 
 
 def _list_to_json(selection: Filter, scope: Scope) -> str:
@@ -70,6 +79,8 @@ class Decided:
     """Whether another's decision differs, as far as the reviewer may know."""
     revealed: bool
     """Whether it was a blind answer, which has brought the votes into view."""
+    next_question: str | None = None
+    """The name of the question that the same post asks next, if any."""
 
 
 class Session:
@@ -87,14 +98,23 @@ class Session:
         selection: Filter,
         blind: bool = False,
         show: Sequence[str] = (),
+        *,
+        is_named: bool = False,
     ) -> None:
-        """With no filter and no scope given, it resumes the ones that were last used."""
+        """It asks every question, unless the store's `is_named`.
+
+        With no filter and no scope given, it resumes the ones that were last used.
+        """
         store.wait_at_most(WAIT_SECONDS)
         self._store, self._thread = store, threading.get_ident()
-        self.path = store.path
+        self.path, self._is_named = store.path, is_named
         self.viewer = Viewer(adjudicator, blind, selection.audit, sharded=bool(selection.shard))
         self.aim, self.skipped = Aim(adjudicator), SkippedAudit()
-        self.state = self._load(store, replace(scope, where=()))
+        self._hand: tuple[int | None, int] | None = None
+        """The post on which a question was last in hand, and its id."""
+        self.member = 0
+        """In a set, the position of the label whose figures `state` has."""
+        self._take(self._load(store, replace(scope, where=())))
         self.columns = cards.ShownColumns(store, self.viewer, self._gives_votes_away, show)
         self.unfiltered = Filter(shard=selection.shard, audit=selection.audit)
         self._saved = load_place(store, adjudicator, self.viewer.screen)
@@ -126,19 +146,98 @@ class Session:
         """Inside it, every read sees the project as it was at one moment."""
         return self._store.reading()
 
-    def _load(self, store: Store, scope: Scope) -> LiveState:
-        return LiveState(store, scope, self.viewer.name if self.viewer.sharded else None)
+    def _load(self, store: Store, scope: Scope) -> LiveQuestions:
+        asked = [store] if self._is_named else store.each_question()
+        if self._is_named and self.viewer.audit:  # An audit answer needs the parent's.
+            asked += [ancestor for ancestor, _ in ancestors(store)]
+        return LiveQuestions(asked, scope, self.viewer.name if self.viewer.sharded else None)
+
+    def _take(self, questions: LiveQuestions) -> None:
+        self.loaded = questions
+        self.viewer = replace(self.viewer, asked=tuple(each.question for each in questions.asked))
+
+    def _snapshots(self) -> list[QuestionState]:
+        return [each.snapshot for each in self.loaded.every]
 
     def _gives_votes_away(self, column: str) -> bool:
-        return gives_votes_away(self._store, self.state.snapshot, column)
+        return any(gives_votes_away(self._store, each, column) for each in self._snapshots())
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """Those in view: the ones that are asked, and their ancestors."""
+        return tuple(each.question for each in self.loaded.every)
+
+    @property
+    def leading(self) -> LiveQuestion:
+        """The question that the filters on raters and labels are about."""
+        return self.loaded.asked[0]
+
+    @property
+    def live(self) -> LiveQuestion:
+        """The question in hand. On coming to a post, that is the first which needs an answer."""
+        by_id = {each.question.id: each for each in self.loaded.every}
+        if len(by_id) == 1 or (post := self.worklist.current) is None:
+            return self.leading
+        if not self._hand or self._hand[0] != post or self._hand[1] not in by_id:
+            answers = self.answers()
+            applying = {x.question.id for x in answers if x.standing.applies}
+            listed = (each for each, passing in self.worklist.passing.items() if passing[post])
+            first = next((x for x in listed if x.question.id in applying), self.leading)
+            self._hand = post, (self._next_question(answers) or first.question).id
+        return by_id[self._hand[1]]
+
+    @property
+    def question(self) -> Question:
+        return self.live.question
+
+    @property
+    def state(self) -> LiveState:
+        """The figures of the question in hand, or of its `member`."""
+        members = self.live.members
+        return members[min(self.member, len(members) - 1)]
+
+    @property
+    def _on_question(self) -> Store:
+        return self._store.on(self.question.id)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.state.snapshot.scheme.labels
+        return self.question.scheme.labels
 
     @property
     def scope(self) -> Scope:
-        return self.state.scope
+        return self.loaded.scope
+
+    def answers(self) -> list[PostAnswer]:
+        """Where each of `questions` stands on the current post."""
+        post = self.current()
+        events, posts = events_on(self._store, [post]).get(post, []), np.array([post])
+        return answers_on(
+            self.loaded, self.viewer, post, events, lambda x: self.worklist.wants(x, posts)[0]
+        )
+
+    def _next_question(self, answers: Sequence[PostAnswer], done: int = 0) -> Question | None:
+        """The first that is open, or has the mark that the list is to clear. Never the `done`."""
+        post, mark = self.current(), self.worklist.mark
+        mark = Mark.STALE if self.viewer.audit else mark
+        for live, (question, standing, _) in zip(self.loaded.every, answers, strict=True):
+            is_marked = mark and standing.applies and has_mark(live, post, mark)
+            is_asked = live in self.loaded.asked and question.id != done
+            if is_asked and (is_marked or standing is Standing.OPEN):
+                return question
+        return None
+
+    def take_up(self, name: str) -> None:
+        """Put another of `questions` in hand, on the current post."""
+        found = [question for question in self.questions if question.name == name]
+        if not found:
+            raise InputError(f'The question "{name}" is not under review.')
+        self._hand = self.current(), found[0].id
+        self.aim.choose()
+
+    def starting_set(self) -> tuple[str, ...]:
+        """The labels that are ticked when a set comes in hand."""
+        return tuple(starting_set(self.live, self.viewer, self.current(), self._history()))
 
     @property
     def is_filtered(self) -> bool:
@@ -157,20 +256,20 @@ class Session:
 
     def settled(self, scope: Scope) -> Scope:
         """A new `where`, checked and made ready for `show`. Any thread may call it."""
-        snapshot = self.state.snapshot
         with self._connection() as store:
-            scope = scope.settled(store, snapshot)
-            if self.viewer.hides_votes:
-                require_untelling(store, snapshot, scope)
+            for snapshot in self._snapshots():
+                scope = scope.settled(store, snapshot)
+                if self.viewer.hides_votes:
+                    require_untelling(store, snapshot, scope)
         return scope
 
     def column_values(self, name: str) -> list[tuple[str, int]]:
         """Commonest first, each with its number of posts in scope. Any thread may call it."""
-        snapshot = self.state.snapshot
+        snapshot = self.leading.snapshot
         others = replace(self.scope, where=tuple(x for x in self.scope.where if x[0] != name))
         with self._connection() as store:
-            if self.viewer.hides_votes:
-                refuse_if_telling(store, snapshot, name)
+            for each in self._snapshots() if self.viewer.hides_votes else ():
+                refuse_if_telling(store, each, name)
             others.load(store, snapshot)
             column = snapshot.columns.read(store, name)
         return commonest(column, others.mask(snapshot))
@@ -178,93 +277,107 @@ class Session:
     def show(self, selection: Filter, scope: Scope) -> None:
         """List other posts, from the first that is pending. A bad filter changes nothing."""
         self._list(selection, scope)
+        self._hand = None
         self.aim.choose()
 
     def _list(self, selection: Filter, scope: Scope) -> None:
-        state, settled = self.state, self.with_defaults(selection)
-        scope.load(self._store, state.snapshot)
-        selector, only_by = state.selector_for(scope), self.viewer.only_by
-        posts = selector.select(self._store, settled, scope, state.mine, only_by)
-        if scope != self.scope:
-            state.count(scope)
-        self.selection = selection
-        self.worklist = Worklist(state, selection, posts)
+        loaded, lists = self.loaded, {}
+        for each, own in zip(loaded.every, loaded.scopes(scope), strict=True):
+            own.load(self._store, each.snapshot)
+            lists[each] = QuestionList(each.selector_for(own), own, each.mine)
+        asked, settled = [lists[each] for each in loaded.asked], self.with_defaults(selection)
+        posts, passing = select_for_each(self._store, asked, settled, self.viewer.only_by)
+        for each, (selector, own, _) in lists.items():
+            each.use(own, selector)
+        self.selection, loaded.scope = selection, scope
+        self.worklist = Worklist(loaded, selection, posts, passing, self.viewer.blind)
 
     def catch_up(self) -> bool:
         """Take in new decisions, ours and others'. Tells whether there were any."""
-        changed = self.state.catch_up(self._store)
+        changed = self.loaded.catch_up(self._store)
         self.worklist.changed(changed)
         return bool(len(changed))
 
     def votes_changed(self) -> bool:
         """Whether posts, votes, raters or the audit have changed, which calls for `reloader`."""
-        return self._store.revision("votes_revision") != self.state.snapshot.votes_revision
+        return self._store.revision("votes_revision") != self.leading.snapshot.votes_revision
 
-    def reloader(self) -> Callable[[], LiveState]:
+    def reloader(self) -> Callable[[], LiveQuestions]:
         """Return a function that reloads the state in a worker thread, for `replace_state`."""
         scope = self.scope
         selection = replace(self.with_defaults(self.selection), said=(), alone=None)
-        selector = self.state.selector
+        selectors = {each.question.id: each.selector for each in self.loaded.asked}
 
-        def reload() -> LiveState:
+        def reload() -> LiveQuestions:
             with self._connection() as store:
                 try:
-                    state = self._load(store, scope)
+                    new = self._load(store, scope)
                 except InputError:  # A chosen rater was renamed or removed.
-                    state = self._load(store, replace(scope, raters=None))
-                state.selector.inherit_rank(selector)
-                with suppress(InputError):  # The selector keeps the slow order and search.
-                    state.selector.select(store, selection, scope)
-            return state
+                    new = self._load(store, replace(scope, raters=None))
+                for each in new.asked:
+                    each.selector.inherit_rank(selectors.get(each.question.id, each.selector))
+                lists = [QuestionList(each.selector, each.scope, None) for each in new.asked]
+                with suppress(InputError):  # The selectors keep the slow order and search.
+                    select_for_each(store, lists, selection)
+            return new
 
         return reload
 
-    def replace_state(self, state: LiveState) -> None:
+    def replace_state(self, new: LiveQuestions) -> None:
         """Take in new votes. Listed posts keep their order, and those that now pass follow."""
         old, scope = self.worklist, self.scope
-        state.catch_up(self._store)
-        self.state = state
+        new.catch_up(self._store)
+        self._take(new)
         try:
             self._list(self.selection, scope)
         except InputError:  # The filter or the scope names a rater that has gone.
-            self._list(self.unfiltered, replace(scope, raters=state.scope.raters))
+            self._list(self.unfiltered, replace(scope, raters=new.scope.raters))
         if len(old):
-            fresh = self.worklist.posts
-            added = fresh[~np.isin(fresh, old.posts, kind="table")]
-            self.worklist = Worklist(state, self.selection, np.concatenate([old.posts, added]))
+            fresh, passing = self.worklist.posts, list(self.worklist.passing.values())
+            posts = np.concatenate([old.posts, fresh[~np.isin(fresh, old.posts, kind="table")]])
+            self.worklist = Worklist(new, self.selection, posts, passing, self.viewer.blind)
             self.worklist.row = old.row
         elif len(self.worklist):
             self.aim.changed_by_itself()
 
-    def ranker(self) -> Callable[[], Ints]:
+    def ranker(self) -> Callable[[], Ranks]:
         """Return a function that learns the rank again in a worker thread, for `use_rank`."""
-        selector = self.state.selector
+        selectors = {each.question.id: each.selector for each in self.loaded.asked}
 
-        def rank() -> Ints:
+        def rank() -> Ranks:
             with self._connection() as store:
-                return selector.rank(store)
+                return {question: each.rank(store) for question, each in selectors.items()}
 
         return rank
 
-    def use_rank(self, order: Ints) -> None:
+    def use_rank(self, ranks: Ranks) -> None:
         """List the posts in this order, from the first that is pending."""
-        self.state.selector.keep_rank(order)
+        for each in self.loaded.asked:
+            if each.question.id in ranks:
+                each.selector.keep_rank(ranks[each.question.id])
         kept = Order.BALANCED if self.selection.order is Order.BALANCED else None
         self.show(replace(self.selection, order=kept), self.scope)
 
     def recent_reviews(self) -> Recent:
         """How many of the latest reviews changed a label. Any thread may call it."""
+        by_id = {each.question.id: each for each in self.loaded.every}
+        live = by_id.get(self._hand[1] if self._hand else 0, self.leading)
         with self._connection() as store:
-            return recent_reviews(store, self.state.snapshot, self.scope)
+            return recent_reviews(store.on(live.question.id), live.snapshot, live.scope)
 
     def search(self, phrase: str, abandoned: Callable[[], bool]) -> Ints:
         """The posts whose text holds the phrase, for the selector. Any thread may call it."""
         with self._connection() as store:
             return search_posts(store, phrase, abandoned)
 
+    def remember_search(self, phrase: str, posts: Ints) -> None:
+        self.leading.selector.remember_search(phrase, posts)
+
     def has_searched(self, phrase: str) -> bool:
         """Whether `show` can list this phrase's posts without reading every text."""
-        return not phrase or (self.state.selector.has_searched(phrase) and not self.votes_changed())
+        return not phrase or (
+            self.leading.selector.has_searched(phrase) and not self.votes_changed()
+        )
 
     def _place(self) -> Place:
         return Place(self.worklist.current, _list_to_json(self.selection, self.scope))
@@ -287,7 +400,7 @@ class Session:
 
     def _history(self) -> History:
         post = self.current()
-        return histories(self._store, [post])[post]
+        return histories(self._on_question, [post])[post]
 
     def visibility(self) -> Visibility:
         """What the reviewer may know of the current post."""
@@ -295,42 +408,58 @@ class Session:
 
     def card(self) -> cards.FullPost:
         """The current post in full, with its history."""
-        card = cards.card(self._store, self.state, self.viewer, self.current())
+        card = cards.card(self._on_question, self.live, self.viewer, self.current())
         return cards.with_columns(self._store, card, self.columns)
 
     def rows(self, posts: Sequence[int]) -> list[cards.ListedPost]:
-        return cards.rows(self._store, self.state, self.viewer, posts)
+        return cards.rows(self._on_question, self.live, self.viewer, posts)
 
     def guideline_versions(self) -> dict[str, int]:
         """The number of each version, by the key that a decision names."""
-        return version_numbers(self._store)
+        return version_numbers(self._on_question)
 
     def definitions(self) -> Mapping[str, str]:
         """Those in force, which may have changed since the state was loaded."""
-        return load_scheme(self._store).definitions
+        return load_scheme(self._on_question).definitions
 
     def guidelines(self) -> Guidelines:
-        return get_guidelines(self._store)
+        return get_guidelines(self._on_question)
 
-    def _record(self, choice: Choice, choices: Mapping[int, Choice]) -> None:
-        """Record what the reviewer's choice for the current post amounts to, and move on."""
-        worklist, post = self.worklist, self.current()
+    def _require_applying(self) -> None:
+        question, standing, _ = self.answers()[self.loaded.every.index(self.live)]
+        if not standing.applies:
+            raise InputError(
+                f'Nothing was stored: "{question.name}" is asked only if {question.condition}.'
+            )
+
+    def _record(self, choice: Choice, choices: Mapping[int, Choice]) -> Question | None:
+        """Record what the reviewer's choice amounts to, and move on. Gives any next question."""
+        worklist, post, store = self.worklist, self.current(), self._on_question
         after = post if choice.reveals else worklist.after(choices, self.aim.may_overrule)
-        with self.aim.writing(), self._store.writing():
+        following, has_several = None, len(self.loaded.every) > 1
+        with self.aim.writing(), store.writing():
             self.aim.check(self.card(), choice)
-            if choices and (skipped := self.skipped.due(worklist)) is not None:
+            if has_several and choice.label:
+                self._require_applying()
+            log.record_decisions(store, self.viewer.name, choices)
+            if has_several and choice.label:
+                following = self._next_question(self.answers(), done=store.question)
+            if following:
+                after = post
+            elif choices and (skipped := self.skipped.due(worklist)) is not None:
                 after = skipped
             place = replace(self._place(), post=after)
-            log.record_decisions(self._store, self.viewer.name, choices)
             save_place(self._store, self.viewer.name, self.viewer.screen, place)
         self._saved = place
         self._steps += bool(choices)
         self.catch_up()
         worklist.go_to(after)
+        self._hand = (post, following.id) if following else self._hand
         if choice.reveals:
             self.aim.choose()
         else:
             self.aim.move_on()
+        return following
 
     def decide(
         self,
@@ -344,26 +473,33 @@ class Session:
         """Decide the current post, and its copies if asked, and move on.
 
         With no label, it excludes the post. A blind answer stays on its post for the reveal.
-        Repeating one's answer only moves on.
+        Repeating one's answer only moves on. While the post has an open question, that comes next.
         """
-        label = None if label is None else self.state.snapshot.scheme.require(label)
+        live, store = self.live, self._on_question
+        label = None if label is None else live.question.scheme.require(label)
         with self.reading():
             card, history, viewer = self.card(), self._history(), self.viewer
             post = card.row.post
             beside = [copy.visibility.history for copy in card.copies]
             choice = rules.choose(
-                viewer, history, label, why=why, tie_break=tie_break, copies=beside
+                viewer,
+                history,
+                label,
+                why=why,
+                tie_break=tie_break,
+                copies=beside,
+                question=store.question,
             )
-            now = bases(self._store, [post.number])[post.number]
+            now = bases(store, [post.number])[post.number]
             actions = self.copy_actions(label) if copies and label else {}
-        new = rules.without_repeat(viewer, history, choice, now, in_force(self._store))
+        new = rules.without_repeat(viewer, history, choice, now, in_force(store))
         wanted = {CopyAction.DECIDE, *([CopyAction.REPLACE] if replace_copies else [])}
         others = [copy for copy, action in actions.items() if action in wanted]
         choices = {post.number: new} if new else {}
         choices |= dict.fromkeys(others, Choice(label, mode=Mode.COPIED))
-        self._record(choice, choices)
+        following = self._record(choice, choices)
         replaced = rules.replaced_by(viewer, card.row.visibility.history, choice)
-        conflict = self.state.snapshot.marks[post.number] & Mark.CONFLICT
+        conflict = has_mark(live, post.number, Mark.CONFLICT)
         return Decided(
             post.id,
             copies=len(others),
@@ -371,15 +507,18 @@ class Session:
                 action not in (*wanted, CopyAction.NOTHING) for action in actions.values()
             ),
             replaced=tuple(dict.fromkeys(event.label or "the exclusion" for event in replaced)),
-            in_conflict=bool(conflict) and not viewer.audit,
+            in_conflict=conflict and (card.row.visibility.votes or choice.reveals),
             revealed=choice.reveals,
+            next_question=following.name if following else None,
         )
 
     def copy_actions(self, label: str) -> dict[int, CopyAction]:
         """What giving this label to the current post's copies would do to each."""
         (post,) = get_posts(self._store, [self.current()]).values()
         copies = copies_of(self._store, post).tolist()
-        found = histories(self._store, copies)
+        found, snapshot = histories(self._on_question, copies), self.live.snapshot
+        if snapshot.follow_up:
+            copies = [x for x in copies if x < len(snapshot) and snapshot.applies(np.array([x]))[0]]
         return {copy: rules.copy_action(self.viewer, found[copy], label) for copy in copies}
 
     def can_break_tie(self) -> bool:
@@ -435,12 +574,15 @@ class Session:
 
     def plan_bulk(self, rule: bulk.Rule | str) -> bulk.Plan:
         """What a rule, or one label, would give the listed posts."""
-        return bulk.plan(self.state, self.selection, self.worklist.posts, rule)
+        posts, live = self.worklist.posts, self.live
+        if live in self.worklist.passing and len(self.loaded.asked) > 1:  # Others put some there.
+            posts = posts[self.worklist.passing[live][posts] | self.worklist.wants(live, posts)]
+        return bulk.plan(live, self.selection, posts, rule)
 
     def record_bulk(self, plan: bulk.Plan, *, include_decided: bool) -> int:
         """Record a plan and count its posts. Any thread may call it; `catch_up` afterwards."""
         with self._connection() as store:
-            posts = bulk.record(store, self.viewer.name, plan, include_decided)
+            posts = bulk.record(store.on(plan.question), self.viewer.name, plan, include_decided)
         self._steps += bool(posts)
         return posts
 
@@ -449,12 +591,13 @@ class Session:
         reversal = log.next_reversal(self._store, self.viewer.name, direction)
         return reversal.posts if reversal else 0
 
-    def reverse(self, direction: Direction) -> Reversal | None:
+    def reverse(self, direction: Direction, *, whole_post: bool = True) -> Reversal | None:
         """Undo or redo one action. Any thread may call it; `return_to` afterwards."""
         with self._connection() as store:
-            if (reversal := log.reverse(store, self.viewer.name, direction)) is None:
-                return None
-        self._steps += -1 if direction is Direction.UNDO else 1
+            reversal = log.reverse(store, self.viewer.name, direction, whole_post=whole_post)
+        if reversal is None:
+            return None
+        self._steps += len(reversal.batches) * (-1 if direction is Direction.UNDO else 1)
         return reversal._replace(label=None) if self.viewer.hides_votes else reversal
 
     def return_to(self, reversal: Reversal) -> None:
@@ -462,12 +605,13 @@ class Session:
         self.catch_up()
         self.worklist.go_to(reversal.post)
         if self.worklist.current == reversal.post:
+            self._hand = (reversal.post, reversal.question) if reversal.question else self._hand
             self.aim.choose()
 
     def checkpoint(self) -> SessionPoint:
         return SessionPoint(self.worklist.current, self._steps)
 
     def way_back(self, checkpoint: SessionPoint) -> list[Direction]:
-        """The undos or redos that would take back what was recorded since."""
+        """The undos or redos that take back what was recorded since, each without `whole_post`."""
         steps = self._steps - checkpoint.steps
         return [Direction.UNDO if steps > 0 else Direction.REDO] * abs(steps)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hsadjudicate.history import INDIVIDUAL, History, Kind
+from hsadjudicate.question import Question
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Viewer:
     sharded: bool = False
     on_screen: bool = True
     """False for `decide`, which cannot know what its user was looking at."""
+    asked: tuple[Question, ...] = ()
+    """The questions under review, parents first."""
 
     @property
     def screen(self) -> str:
@@ -37,10 +40,29 @@ class Viewer:
         """Their name, if a list of posts may not tell of others' exclusions and tags."""
         return self.name if self.hides_votes or self.sharded else None
 
+    def has_answered(self, history: History) -> bool:
+        """Whether they judged the post on each question that their own answers open.
+
+        One question's votes give the next away, so none are shown before that.
+        """
+        own = history.by(self.name)
+        if len(self.asked) < 2:
+            return any(event.mode in INDIVIDUAL and not event.undone for event in own.events)
+        answers: dict[str, str] = {}
+        for question in self.asked:
+            condition, on_it = question.condition, History.on(question.id, own.events + own.beside)
+            answers[question.name] = ""
+            above = answers.get(condition.parent) if condition else None
+            if condition and above is not None and not condition.is_met_by(above):
+                continue
+            if not any(event.mode in INDIVIDUAL and not event.undone for event in on_it.events):
+                return False
+            answers[question.name] = next((e.label for e in on_it.current() if e.label), "")
+        return True
+
     def visibility(self, history: History) -> Visibility:
         own = [e for e in history.by(self.name).events if e.decides and not e.undone]
-        answered = any(event.mode in INDIVIDUAL for event in own)
-        votes = not self.audit and (answered or not self.blind)
+        votes = not self.audit and (not self.blind or self.has_answered(history))
         if votes and (own or not self.sharded):
             return Visibility(True, True, history)
         uuids = {event.uuid for event in own}
@@ -52,4 +74,5 @@ class Viewer:
             or (event.kind is Kind.INCLUDE and not uuids.isdisjoint(event.supersedes))
             or (event.adjudicator == self.name and (votes or event.mode in (None, *INDIVIDUAL)))
         )
-        return Visibility(votes, False, History(tuple(shown)))
+        beside = (e for e in history.by(self.name).beside if votes or e.mode in INDIVIDUAL)
+        return Visibility(votes, False, History(tuple(shown), tuple(beside)))

@@ -1,12 +1,14 @@
 """The list in front of the reviewer, and their place in it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints, Mask
-from hsadjudicate.state.filters import Filter, Status
-from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.filters import Disagreement, Filter, Status
+from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
 from hsadjudicate.store.outcomes import Mark
 
 _TO_CLEAR: dict[Status | None, Mark] = {
@@ -20,19 +22,49 @@ _TO_CLEAR: dict[Status | None, Mark] = {
 class Worklist:
     """Its posts and their order are fixed: a decided post stays where it was."""
 
-    def __init__(self, state: LiveState, selection: Filter, posts: Ints) -> None:
-        self._state, self._selection = state, selection
-        self.posts = posts
-        self._row_of = np.full(len(state.snapshot), -1, dtype=np.int32)
+    def __init__(
+        self,
+        questions: LiveQuestions,
+        selection: Filter,
+        posts: Ints,
+        passing: Sequence[Mask],
+        blind: bool,
+    ) -> None:
+        """`passing` tells, for each question that is asked, which posts are listed for it."""
+        self._questions, self._selection, self._blind = questions.asked, selection, blind
+        self.posts, self.passing = posts, dict(zip(questions.asked, passing, strict=True))
+        self.mark = _TO_CLEAR.get(selection.status)
+        """The mark that this list is there to clear, if any."""
+        self._row_of = np.full(len(passing[0]), -1, dtype=np.int32)
         self._row_of[posts] = np.arange(len(posts))
         self.pending = self._pending(posts)
         self.row = int(self.pending.argmax()) if len(posts) else 0
 
+    def wants(self, question: LiveQuestion, posts: Ints) -> Mask:
+        """Whether each post needs an answer to the question, if it applies and has none.
+
+        A list of all posts asks its first question. Others that are settled cost no key.
+        """
+        queued = question.selector.queued[question.snapshot.pattern[posts]]
+        is_by_votes = self._selection.disagreement in (Disagreement.TWO, Disagreement.THREE)
+        if question is self._questions[0] or (is_by_votes and question in self.passing):
+            return queued | self.passing[question][posts] | (len(self._questions) == 1)
+        return np.asarray(queued)
+
+    def _marked(self, mark: Mark, posts: Ints) -> Mask:
+        return reduce(or_, [each.snapshot.marked(mark, posts) for each in self._questions])
+
     def _pending(self, posts: Ints) -> Mask:
         """Whether each post still needs what this list is for."""
-        if mark := _TO_CLEAR.get(self._selection.status):
-            return self._state.snapshot.marked(mark, posts)
-        return ~self._state.selector.done(self._selection, self._state.mine, posts)
+        if self.mark:
+            return self._marked(self.mark, posts)
+        # Blind answers are given to every question, as skipping one would tell that it is settled.
+        asks_all = self._selection.audit or (self._blind and self._marked(Mark.BLIND, posts))
+        pending = np.zeros(len(posts), np.bool_)
+        for each in self._questions:
+            is_wanted = asks_all | self.wants(each, posts)
+            pending |= is_wanted & ~each.selector.done(self._selection, each.mine, posts)
+        return pending
 
     def __len__(self) -> int:
         return len(self.posts)
@@ -96,7 +128,7 @@ class Worklist:
         if not self._selection.audit or self._selection.status not in (None, Status.UNDECIDED):
             return None
         posts = self.posts[: self.row][self.pending[: self.row]]
-        posts = posts[~self._state.snapshot.marked(Mark.CONFLICT, posts)]
+        posts = posts[~self._marked(Mark.CONFLICT, posts)]
         return int(posts[0]) if len(posts) else None
 
 

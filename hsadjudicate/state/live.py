@@ -1,4 +1,4 @@
-"""The project's live state: a snapshot and its figures, kept in step with the file."""
+"""A snapshot's figures, moved by each decision rather than counted again."""
 
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -21,15 +21,12 @@ from hsadjudicate.state.auditing import (
     usable_length,
 )
 from hsadjudicate.state.final_labels import majority
-from hsadjudicate.state.loading import load_snapshot, note_deciders
 from hsadjudicate.state.question_state import DECIDED
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.selection import Selector, decided_by_me
+from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.snapshot import OutcomeGroups, Snapshot
 from hsadjudicate.store.audit import Audit
-from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import decided_by
-from hsadjudicate.store.outcomes import Mark, Outcomes, load_outcomes
+from hsadjudicate.store.outcomes import Mark
 
 MAX_PAIRS = 66
 """Every pair of twelve raters. With more raters, the pairs that overlap most."""
@@ -50,29 +47,23 @@ class FinalCounts(NamedTuple):
 
 
 class LiveState:
-    """A snapshot with the counts behind its figures, for one scope.
+    """The counts behind one snapshot's figures, for one scope. `selector` is its question's."""
 
-    It holds no connection, so one thread may load it and hand it to another. With an
-    `adjudicator`, `mine` tells the posts that they have decided.
-    """
-
-    def __init__(self, store: Store, scope: Scope, adjudicator: str | None) -> None:
-        with store.reading():
-            self.snapshot = load_snapshot(store)
-            scope.load(store, self.snapshot)
-            self.mine = decided_by_me(store, self.snapshot, adjudicator) if adjudicator else None
-        self._adjudicator = adjudicator
-        self.selector = Selector(self.snapshot, scope.raters)
+    def __init__(self, snapshot: Snapshot, scope: Scope, selector: Selector) -> None:
+        self.snapshot, self.selector = snapshot, selector
+        self._whole: LiveState | None = None
         self.count(scope)
+        if snapshot.follow_up:
+            self._whole = LiveState(snapshot.with_not_applicable, scope, selector)
 
-    def selector_for(self, scope: Scope) -> Selector:
-        """The selector in use, with the orders that it keeps, unless the scope has other raters."""
-        same = scope.chosen(self.snapshot) == self.selector.chosen
-        return self.selector if same else Selector(self.snapshot, scope.raters)
+    @property
+    def whole(self) -> "LiveState":
+        """That of `Snapshot.with_not_applicable`, for the figures that rest on decisions."""
+        return self._whole or self
 
-    def count(self, scope: Scope) -> None:
-        """Count from scratch, for this scope."""
-        self.selector = self.selector_for(scope)
+    def count(self, scope: Scope, selector: Selector | None = None) -> None:
+        """Count from scratch, for this scope. Other raters take another `selector`."""
+        self.selector = selector or self.selector
         counts = self._counts = scope.counts(self.snapshot)
         self.scope = scope
         self._has_same_posts = True  # As `_counts`, until one is excluded or taken back.
@@ -146,36 +137,25 @@ class LiveState:
         ]
         return tables.joint_table(pair, self._counts.weight, len(self._counts.labels))
 
-    def catch_up(self, store: Store) -> Ints:
-        """Take in everyone's new decisions, and return the posts that they touch."""
-        snapshot = self.snapshot
-        with store.reading():
-            since, revision = snapshot.log_revision, store.revision("log_revision")
-            if revision == since:
-                return np.empty(0, dtype=np.int64)
-            new = load_outcomes(store, since)
-            has_new_deciders = note_deciders(store, snapshot, since)
-            own = decided_by(store, self._adjudicator, since) if self._adjudicator else None
-        known = new.post < len(snapshot)
-        new = Outcomes(new.post[known], new.decided[known], new.marks[known])
-        if self.mine is not None and own is not None:
-            self.mine[new.post] = np.isin(new.post, own)
-        counted = new.post[self.scope.with_excluded(snapshot, new.post)]
-        before = snapshot.groups(counted)
-        snapshot.apply(new)
-        snapshot.log_revision = revision
+    def groups(self, posts: Ints) -> Ints:
+        """`Snapshot.groups` of those in scope, for `follow`."""
+        return self.snapshot.groups(posts[self.scope.with_excluded(self.snapshot, posts)])
+
+    def follow(self, posts: Ints, before: Ints, has_new_deciders: bool) -> None:
+        """The snapshot has taken in decisions on these posts, whose `groups` were `before`."""
         # Decisions that were copied from a model come in a file, and never key by key.
         copied = self._counts.soundness.in_decisions
-        is_as_sound = len(new.post) < _MANY_DECISIONS or snapshot.in_decisions() == copied
+        is_as_sound = len(posts) < _MANY_DECISIONS or self.snapshot.in_decisions() == copied
         if is_as_sound and not has_new_deciders:
-            self._move(before, snapshot.groups(counted))
+            self._move(before, self.groups(posts))
         else:
             self.count(self.scope)
-        return new.post
 
     def _move(self, before: Ints, after: Ints) -> None:
         snapshot, chosen = self.snapshot, self.selector.chosen
         changes = np.stack([before, after], axis=1)[before != after]
+        if not len(changes):
+            return
         moves, posts = np.unique(changes, axis=0, return_counts=True)
         if len(moves) > _MOVES_PER_RECOUNT:
             self.count(self.scope)

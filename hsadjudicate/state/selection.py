@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -170,6 +171,9 @@ class Selector:
         roles = [rater.role for rater in self.raters]
         return roles.count(Role.HUMAN) > _FEW_ANNOTATORS or Role.UNKNOWN in roles
 
+    def share_search(self, other: "Selector") -> None:
+        self._found = other._found
+
     def remember_search(self, phrase: str, posts: Ints) -> None:
         """Take the result of a search that ran elsewhere."""
         self._found = (phrase, posts)
@@ -177,15 +181,15 @@ class Selector:
     def has_searched(self, phrase: str) -> bool:
         return not phrase or self._found[0] == phrase
 
-    def select(
+    def passing(
         self,
         store: Store,
         selection: Filter,
         scope: Scope,
         mine: Mask | None = None,
         only_by: str | None = None,
-    ) -> Ints:
-        """The numbers of the posts that pass a settled filter, in order.
+    ) -> Mask:
+        """Whether each post passes a settled filter.
 
         With `mine`, decided means decided by me, and of other people's decisions only those on my
         posts can be told. With `only_by`, only that adjudicator's exclusions and tags are found.
@@ -210,6 +214,12 @@ class Selector:
             if not self.has_searched(selection.search):
                 self.remember_search(selection.search, search_posts(store, selection.search))
             passing &= _as_mask(snapshot, self._found[1])
+        return passing
+
+    def in_order(
+        self, store: Store, selection: Filter, passing: Mask, mine: Mask | None = None
+    ) -> Ints:
+        """The numbers of these posts, in the filter's order."""
         order = self._order(store, selection)
         posts = order[passing[order]]
         if selection.order is Order.BALANCED:
@@ -220,8 +230,8 @@ class Selector:
         """The first post of each label, then the second of each, and so on.
 
         A post's label is the reference's, or failing that the majority's, and of a set the rarest.
-        Those with none take a turn together.
-        Posts that are done count their turns apart, so they use up none.
+        Those with none take a turn together. Posts that are done count their turns apart, so they
+        use up none.
         """
         snapshot, size = self.snapshot, len(self.snapshot.scheme.labels) + 1
         label, *_ = found = [self._likeliest(member, posts) for member in members_of(snapshot)]
@@ -352,6 +362,7 @@ class Selector:
 
     def rank(self, store: Store) -> Ints:
         """Every post by rank, learned from the decisions of now. Any thread may call it."""
+        store = store.on(self.snapshot.question.id)
         return _ascending(rank_scores(store, self.snapshot, self.chosen))
 
     def keep_rank(self, order: Ints) -> None:
@@ -365,6 +376,57 @@ class Selector:
             self.keep_rank(order)
 
 
+class QuestionList(NamedTuple):
+    """What it takes to list one question's posts."""
+
+    selector: Selector
+    scope: Scope
+    mine: Mask | None
+
+
+def select_for_each(
+    store: Store, questions: Sequence[QuestionList], selection: Filter, only_by: str | None = None
+) -> tuple[Ints, list[Mask]]:
+    """The posts that pass a settled filter on any question, in order, and which pass on each.
+
+    A filter that names raters or labels is about the first. By rank, so are the first posts.
+    """
+    leading = questions[0].selector
+    masks: list[Mask] = []
+    stores = [store.on(each.selector.snapshot.question.id) for each in questions]
+    for own, (selector, scope, mine) in zip(stores, questions, strict=True):
+        selector.share_search(leading)
+        if selection.tells_votes and masks:
+            masks.append(np.zeros_like(masks[0]))
+        else:
+            masks.append(selector.passing(own, selection, scope, mine, only_by))
+    if not (selection.order and selection.order.is_ranked):
+        return leading.in_order(stores[0], selection, np.logical_or.reduce(masks)), masks
+    parts: list[Ints] = []
+    is_new = np.ones_like(masks[0])
+    for own, (selector, _, mine), mask in zip(stores, questions, masks, strict=True):
+        if not parts or (mask & is_new).any():
+            parts.append(selector.in_order(own, selection, mask & is_new, mine))
+        is_new &= ~mask
+    return np.concatenate(parts), masks
+
+
+def select_on_any(
+    store: Store,
+    states: Sequence[QuestionState],
+    scope: Scope,
+    selection: Filter,
+    adjudicator: str | None = None,
+) -> Ints:
+    """The posts of `select_for_each`. Decided means by `adjudicator`, if given."""
+    questions = []
+    for state, own in zip(states, scope.for_each(states), strict=True):
+        handle = store.on(state.question.id)
+        mine = decided_by_me(handle, state, adjudicator) if adjudicator else None
+        questions.append(QuestionList(Selector(state, own.raters), own, mine))
+    return select_for_each(store, questions, selection, adjudicator)[0]
+
+
 def select_posts(
     store: Store,
     snapshot: QuestionState,
@@ -372,6 +434,5 @@ def select_posts(
     selection: Filter,
     adjudicator: str | None = None,
 ) -> Ints:
-    """The posts that pass a settled filter, in order. Decided means by `adjudicator`, if given."""
-    mine = decided_by_me(store, snapshot, adjudicator) if adjudicator else None
-    return Selector(snapshot, scope.raters).select(store, selection, scope, mine, adjudicator)
+    """`select_on_any` for one question."""
+    return select_on_any(store, [snapshot], scope, selection, adjudicator)

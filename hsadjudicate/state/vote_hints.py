@@ -15,8 +15,10 @@ from hsadjudicate.records import Role
 from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.state.columns import Values
 from hsadjudicate.state.final_labels import majority
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column, in_words
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.columns import columns_of, sample_of
 from hsadjudicate.store.database import Store
@@ -95,10 +97,14 @@ def _have_one_label(said: Ints, voted: Ints) -> Mask:
 
 
 def gives_votes_away(
-    store: Store, snapshot: Snapshot, name: str, chosen: Values | None = None
+    store: Store, state: QuestionState, name: str, chosen: Values | None = None
 ) -> bool:
     """Whether knowing a post's value does, or with `chosen`, knowing that it is one of those."""
-    size, scheme, values = len(snapshot), snapshot.scheme, sample_of(store, name)
+    return any(_tells(store, member, name, chosen) for member in members_of(state))
+
+
+def _tells(store: Store, snapshot: Snapshot, name: str, chosen: Values | None) -> bool:
+    size, scheme, values = len(snapshot), snapshot.question.scheme, sample_of(store, name)
     # Digits also stand for yes and no, so for those only the votes can tell.
     if values and all(scheme.find(value) and not value.isdigit() for value in values):
         return True
@@ -131,7 +137,9 @@ def gives_votes_away(
     )
 
 
-def refuse_if_telling(store: Store, snapshot: Snapshot, name: str, chosen: Values = ()) -> None:
+def refuse_if_telling(
+    store: Store, snapshot: QuestionState, name: str, chosen: Values = ()
+) -> None:
     if gives_votes_away(store, snapshot, name, chosen):
         condition = in_words(tuple((name, value) for value in chosen))
         what = f"Knowing that {condition}" if chosen else f'The column "{one_line(name)}"'
@@ -140,7 +148,7 @@ def refuse_if_telling(store: Store, snapshot: Snapshot, name: str, chosen: Value
         )
 
 
-def require_untelling(store: Store, snapshot: Snapshot, scope: Scope) -> None:
+def require_untelling(store: Store, snapshot: QuestionState, scope: Scope) -> None:
     """Refuse a settled scope for a list that must give no vote away."""
     for name, values in by_column(scope.where).items():
         refuse_if_telling(store, snapshot, name, values)

@@ -6,10 +6,12 @@ What one of our exports states is taken in too, but goes on nobody's undo stack.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 from typing import NamedTuple
 from uuid import uuid4
 
 from hsadjudicate.history import (
+    INDIVIDUAL,
     BulkRule,
     Direction,
     Event,
@@ -83,17 +85,12 @@ def record_decisions(
     choices: Mapping[int, Choice],
     bulk: BulkRule | None = None,
     edits: Mapping[int, Sequence[Edit]] | None = None,
-    *,
-    may_join: bool = False,
-) -> bool:
-    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack.
-
-    With `may_join`, an answer is part of their last action if that answered other questions of the
-    same post, so that one undo takes the whole post back. Tells whether the action is a new one.
-    """
+) -> None:
+    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack."""
     edits = edits or {}
     if not choices and not edits:
-        return False
+        return
+    shared = Event("", Kind.DECISION, _new_id(), adjudicator, now())
     first = next(iter(choices), None)
 
     def decisions(chunk: Sequence[int]) -> Iterator[Event]:
@@ -125,10 +122,6 @@ def record_decisions(
             )
 
     with store.writing():
-        last = _last_in_force(store, adjudicator)
-        joins = may_join and first is not None and choices[first].label
-        joined = _batch_to_join(store, last, first) if joins else None
-        shared = Event("", Kind.DECISION, joined or _new_id(), adjudicator, now())
         for chunk in in_chunks(choices):
             append(store, list(decisions(chunk)))
         append(
@@ -140,24 +133,11 @@ def record_decisions(
             ),
         )
         refresh_outcomes(store, [*choices, *(edits.keys() - choices.keys())])
+        last = _last_in_force(store, adjudicator)
         store.execute(
             "DELETE FROM undo_stack WHERE adjudicator = ? AND position > ?", [adjudicator, last]
         )
-        if not joined:
-            store.execute("INSERT INTO undo_stack VALUES (NULL, ?, ?)", [adjudicator, shared.batch])
-        return not joined
-
-
-def _batch_to_join(store: Store, position: int, post: int | None) -> str | None:
-    """The batch at this place of the stack, if it gave the post only answers to other questions."""
-    batch: str | None = store.value(
-        """SELECT stack.batch FROM undo_stack AS stack
-        JOIN main.events INDEXED BY events_by_post ON post = ?2 AND events.batch = stack.batch
-        WHERE position = ?1 GROUP BY stack.batch
-        HAVING min(coalesce(question != this_question() AND mode NOT IN ('bulk', 'copied'), 0))""",
-        [position, post],
-    )
-    return batch
+        store.execute("INSERT INTO undo_stack VALUES (NULL, ?, ?)", [adjudicator, shared.batch])
 
 
 def _last_in_force(store: Store, adjudicator: str) -> int:
@@ -171,15 +151,7 @@ def _last_in_force(store: Store, adjudicator: str) -> int:
     return int(position or 0)
 
 
-def next_reversal(store: Store, adjudicator: str, direction: Direction) -> Reversal | None:
-    """Their last action in this copy, or the one undone last if they have made none since."""
-    place = "position = ?" if direction is Direction.UNDO else "position > ?"
-    batch = store.value(
-        f"SELECT batch FROM undo_stack WHERE adjudicator = ? AND {place} ORDER BY position LIMIT 1",
-        [adjudicator, _last_in_force(store, adjudicator)],
-    )
-    if batch is None:
-        return None
+def _action(store: Store, batch: str) -> Reversal:
     post, post_id, kind, label, mode, question = store.execute(
         """SELECT post, id, kind, label, mode, question FROM main.events
         CROSS JOIN posts ON number = post WHERE batch = ? ORDER BY events.rowid LIMIT 1""",
@@ -188,19 +160,54 @@ def next_reversal(store: Store, adjudicator: str, direction: Direction) -> Rever
     # A bulk action has one event for each post, and the index alone counts a million quickly.
     counted = "*" if mode == Mode.BULK else "DISTINCT post"
     posts = store.value(f"SELECT count({counted}) FROM main.events WHERE batch = ?", [batch])
-    return Reversal(batch, posts, post, post_id, Kind(kind), label, question)
+    return Reversal((batch,), posts, post, post_id, Kind(kind), label, question)
 
 
-def reverse(store: Store, adjudicator: str, direction: Direction) -> Reversal | None:
+def _lone_answer(store: Store, batch: str) -> tuple[int, int] | None:
+    """The post and question, if the action only answered those, with any copies of the post."""
+    own = "SELECT post, question, mode FROM main.events WHERE batch = ? AND mode IS NOT 'copied'"
+    found = list(store.rows(f"{own} LIMIT 2", [batch]))
+    post, question, mode = found[0] if len(found) == 1 else (0, None, None)
+    return (post, question) if question and mode in INDIVIDUAL else None
+
+
+def next_reversal(
+    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True
+) -> Reversal | None:
+    """Their last action in this copy, or the one undone last if they have made none since.
+
+    With `whole_post`, answers to a post's questions that were given in a row count as one action.
+    """
+    onward = (
+        "<= ? ORDER BY position DESC" if direction is Direction.UNDO else "> ? ORDER BY position"
+    )
+    stack = store.values(
+        f"SELECT batch FROM undo_stack WHERE adjudicator = ? AND position {onward} LIMIT 1000",
+        [adjudicator, _last_in_force(store, adjudicator)],
+    )
+    batches = stack[:1]
+    for this, other in pairwise(_lone_answer(store, batch) for batch in stack if whole_post):
+        if not (this and other and this[0] == other[0] and this[1] != other[1]):
+            break
+        batches.append(stack[len(batches)])
+    if not batches:
+        return None
+    first = _action(store, batches[-1 if direction is Direction.UNDO else 0])
+    return first._replace(batches=tuple(batches))
+
+
+def reverse(
+    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True
+) -> Reversal | None:
     """Record the `next_reversal`, if there is one. An undo names a batch, and a redo its undos."""
     with store.writing():
-        if found := next_reversal(store, adjudicator, direction):
-            batch = [found.batch]
-            undos = store.values("SELECT uuid FROM undos_in_force WHERE batch = ?", batch)
-            event = Event("", Kind(direction), _new_id(), adjudicator, now())
-            targets = batch if direction is Direction.UNDO else undos
+        found = next_reversal(store, adjudicator, direction, whole_post=whole_post)
+        event = Event("", Kind(direction), _new_id(), adjudicator, now())
+        for batch in found.batches if found else ():
+            undos = store.values("SELECT uuid FROM undos_in_force WHERE batch = ?", [batch])
+            targets = [batch] if direction is Direction.UNDO else undos
             append(store, [event._replace(uuid=_new_id(), target=each) for each in targets])
-            (posts,) = store.integers(["post"], "main.events WHERE batch = ?", batch)
+            (posts,) = store.integers(["post"], "main.events WHERE batch = ?", [batch])
             refresh_outcomes(store, posts)
         return found
 

@@ -14,7 +14,7 @@ from hsadjudicate.project.project import Project
 from hsadjudicate.review import bulk
 from hsadjudicate.review.session import Session
 from hsadjudicate.state.filters import Disagreement, Filter
-from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.live_questions import LiveQuestions
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store import log
 from tests.sample import LABELS, decided, make_project
@@ -80,7 +80,9 @@ def test_live_figures_equal_a_recount_after_any_decisions_and_undos(votes, steps
             session = Session(project.store, "ann1", scope, Filter(Disagreement.ALL))
             for step in steps:
                 act(project.store, session, *step)
-                assert figures(session.state) == figures(LiveState(project.store, scope, None))
+                assert figures(session.state) == figures(
+                    LiveQuestions([project.store], scope, None).asked[0].members[0]
+                )
                 # One that is counted now has yet to meet the posts that are excluded.
                 if step[1] % 3 == 0:
                     session.state.count(scope)

@@ -11,12 +11,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 from textual.worker import get_current_worker
 
-from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.report.document import Bullets, PrintedTable
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.quality import NO_ANNOTATORS, QualityResults
 from hsadjudicate.review.aim import REACTION_SECONDS
+from hsadjudicate.review.session import Ranks
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Status
 from hsadjudicate.state.quality import gather_quality
 from hsadjudicate.state.scope import Scope
@@ -104,7 +104,7 @@ class _Place:
 
 @dataclass(frozen=True, eq=False)
 class _Learned:
-    order: Ints
+    order: Ranks
     raters: tuple[str, ...] | None
 
 
@@ -238,18 +238,18 @@ class Filtering(Actions):
     async def _search(self, phrase: str, commands_so_far: int) -> None:
         """Search while the keys go on working."""
         session, worker = self.session, get_current_worker()
-        state, start = session.state, monotonic()
+        state, start = session.loaded, monotonic()
         with self.screen.in_background():
             found = await asyncio.to_thread(session.search, phrase, lambda: worker.is_cancelled)
             wanted = self.screen.commands_run == commands_so_far and self.screen.is_active
-            if wanted or session.state is state:
-                session.state.selector.remember_search(phrase, found)
+            if wanted or session.loaded is state:
+                session.remember_search(phrase, found)
             if wanted:
                 self._change(search=phrase)
                 quick = monotonic() - start < REACTION_SECONDS
                 session.aim.changed_by_itself(expected=quick)
                 self.say("")
-                if session.state is not state:  # Texts may have changed behind the search.
+                if session.loaded is not state:  # Texts may have changed behind the search.
                     self.screen.reload()
             else:  # The reviewer has gone on working, and their next key is meant for this post.
                 self.say(f"The search is done. {self.keys['search']} and Enter list its posts.")
@@ -269,7 +269,7 @@ class Filtering(Actions):
             session.show(session.unfiltered, Scope())
             session.worklist.go_to(post if post in session.worklist else self._unfiltered_post)
 
-    def _use(self, order: Ints) -> None:
+    def _use(self, order: Ranks) -> None:
         self.session.use_rank(order)
         self.say("The order is learned again. The likeliest errors come first.")
 

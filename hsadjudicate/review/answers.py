@@ -1,0 +1,112 @@
+"""Where each question stands on one post, as far as a reviewer may know.
+
+It follows the reviewer's own answers, which a conflict or hidden votes would otherwise keep from
+opening a follow-up.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from hsadjudicate.history import INDIVIDUAL, Event, History
+from hsadjudicate.question import Question
+from hsadjudicate.review.rules import own_decisions
+from hsadjudicate.review.visibility import Viewer
+from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
+from hsadjudicate.store.outcomes import Mark
+
+
+class Standing(StrEnum):
+    OPEN = "open"
+    SETTLED = "settled"
+    """The votes leave nothing to decide."""
+    DECIDED = "decided"
+    CONFLICT = "conflict"
+    EXCLUDED = "excluded"
+    NOT_APPLICABLE = "not applicable"
+    WAITING = "waiting"
+    """Its parent has no answer yet."""
+
+    @property
+    def applies(self) -> bool:
+        return self not in (Standing.NOT_APPLICABLE, Standing.WAITING)
+
+
+class PostAnswer(NamedTuple):
+    """`answer` is the reviewer's own, or else the final one. An open question may have one too."""
+
+    question: Question
+    standing: Standing
+    answer: str | None = None
+
+
+def has_mark(live: LiveQuestion, post: int, mark: Mark) -> bool:
+    """On the question's own decisions, whether or not it applies."""
+    return bool((live.snapshot.follow_up or live.snapshot).marks[post] & mark)
+
+
+def _own_standing(
+    live: LiveQuestion, viewer: Viewer, post: int, history: History, is_open: bool
+) -> tuple[Standing, str | None]:
+    snapshot, seen = live.snapshot, viewer.visibility(history)
+    current, own = seen.history.current(), own_decisions(viewer, seen.history)
+    if viewer.audit and not (own and own[0].mode in INDIVIDUAL):
+        return Standing.OPEN, None
+    if len(labels := {event.label for event in current}) > 1:
+        return Standing.CONFLICT, own[0].label if own else None
+    if labels == {None}:
+        is_contested = seen.others and any(e.label for e in history.current_on_post())
+        return Standing.CONFLICT if is_contested else Standing.EXCLUDED, None
+    if current:
+        return Standing.DECIDED, current[0].label
+    if not seen.votes:
+        return Standing.OPEN, None
+    pattern, answer = snapshot.pattern[post], None
+    if snapshot.settled_by_votes[pattern]:
+        answer = snapshot.scheme.answer(int(snapshot.undecided.final[pattern]))
+    return Standing.OPEN if is_open else Standing.SETTLED, answer
+
+
+def answers_on(
+    questions: LiveQuestions,
+    viewer: Viewer,
+    post: int,
+    events: Sequence[Event],
+    is_open: Callable[[LiveQuestion], bool],
+) -> list[PostAnswer]:
+    """From all of the post's events. `is_open` tells whether a question would need a decision."""
+    found: dict[str, PostAnswer] = {}
+    asked = {each.question.name for each in questions.asked}
+    for live in questions.every:
+        question, history = live.question, History.on(live.question.id, events)
+        own = PostAnswer(question, *_own_standing(live, viewer, post, history, is_open(live)))
+        if (condition := question.condition) and own.standing is not Standing.EXCLUDED:
+            parent = found[condition.parent]
+            is_closed = parent.standing is Standing.NOT_APPLICABLE or bool(parent.answer)
+            applies = parent.answer is not None and condition.is_met_by(parent.answer)
+            if parent.answer is None and viewer.blind and condition.parent not in asked:
+                # The list holds the posts to which it applies, so that is no secret.
+                posts = np.array([post])
+                applies, is_closed = (
+                    live.snapshot.applies(posts)[0],
+                    live.snapshot.is_closed(posts)[0],
+                )
+            if not applies:
+                own = PostAnswer(
+                    question, Standing.NOT_APPLICABLE if is_closed else Standing.WAITING
+                )
+        found[question.name] = own
+    return list(found.values())
+
+
+def starting_set(live: LiveQuestion, viewer: Viewer, post: int, history: History) -> list[str]:
+    """A set's labels as decided, or else those that most of the chosen raters ticked."""
+    scheme, seen = live.question.scheme, viewer.visibility(history)
+    standing = own_decisions(viewer, seen.history) or seen.history.current()
+    if len({event.label for event in standing}) == 1 and standing[0].label:
+        return list(scheme.labels_in(standing[0].label))
+    votes = live.snapshot.votes_of(live.snapshot.pattern[post]) if seen.votes else {}
+    sets = [scheme.labels_in(votes[rater]) for rater in live.selector.chosen if rater in votes]
+    return [label for label in scheme.labels if 2 * sum(label in x for x in sets) > len(sets)]

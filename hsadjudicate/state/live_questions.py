@@ -1,0 +1,110 @@
+"""The questions under review, each with its live figures, kept in step with the file."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from hsadjudicate.agreement.counts import Ints, Mask
+from hsadjudicate.state.live import LiveState
+from hsadjudicate.state.loading import Loaded, load_state, note_deciders
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.scope import Scope
+from hsadjudicate.state.selection import Selector, decided_by_me
+from hsadjudicate.state.sets import members_of
+from hsadjudicate.store.database import Store
+from hsadjudicate.store.events import decided_by
+from hsadjudicate.store.outcomes import Outcomes, changed_since, load_outcomes
+
+
+class LiveQuestion:
+    """One question, for one scope. In a shard, `mine` tells the posts that one has decided."""
+
+    def __init__(self, snapshot: QuestionState, scope: Scope, mine: Mask | None) -> None:
+        self.snapshot, self.question, self.scope, self.mine = (
+            snapshot,
+            snapshot.question,
+            scope,
+            mine,
+        )
+        self.selector = Selector(snapshot, scope.raters)
+
+    @cached_property
+    def members(self) -> list[LiveState]:
+        """The figures of each label of a set, or else the question's."""
+        return [LiveState(each, self.scope, self.selector) for each in members_of(self.snapshot)]
+
+    def counted(self) -> Iterator[LiveState]:
+        """All the figures that have been counted, and so must follow the decisions."""
+        for member in vars(self).get("members", ()):
+            yield from dict.fromkeys([member, member.whole])
+
+    def selector_for(self, scope: Scope) -> Selector:
+        """The selector in use, with the orders that it keeps, unless the scope has other raters."""
+        same = scope.chosen(self.snapshot) == self.selector.chosen
+        return self.selector if same else Selector(self.snapshot, scope.raters)
+
+    def use(self, scope: Scope, selector: Selector) -> None:
+        if scope != self.scope:
+            self.scope, self.selector = scope, selector
+            for state in self.counted():
+                state.count(scope, selector)
+
+
+class LiveQuestions:
+    """It holds no connection, so one thread may load it and hand it to another."""
+
+    def __init__(self, asked: Sequence[Store], scope: Scope, adjudicator: str | None) -> None:
+        """`asked` has a handle on each question. The `adjudicator` is that of a shard."""
+        loaded: Loaded = {}
+        self.scope, self._adjudicator = scope, adjudicator
+        self.every: list[LiveQuestion] = []
+        """Those asked and their ancestors, parents first."""
+        with (store := asked[0]).reading():
+            for each in asked:
+                load_state(each, loaded)
+            states = [loaded[number] for number in sorted(loaded)]
+            for state, own in zip(states, scope.for_each(states), strict=True):
+                handle = store.on(state.question.id)
+                own.load(handle, state)
+                mine = decided_by_me(handle, state, adjudicator) if adjudicator else None
+                self.every.append(LiveQuestion(state, own, mine))
+        ids = {each.question for each in asked}
+        self.asked = [each for each in self.every if each.question.id in ids]
+        for question in self.asked:
+            question.members  # noqa: B018  Counting must not wait for a key.
+
+    def scopes(self, scope: Scope) -> list[Scope]:
+        """For `every` question."""
+        return scope.for_each([each.snapshot for each in self.every])
+
+    def catch_up(self, store: Store) -> Ints:
+        """Take in everyone's new decisions, and return the posts that they touch."""
+        first = self.every[0].snapshot
+        with store.reading():
+            since, revision = first.log_revision, store.revision("log_revision")
+            if revision == since:
+                return np.empty(0, dtype=np.int64)
+            posts = changed_since(store, since)
+            posts = posts[posts < len(first)]
+            # A follow-up's groups depend on its parent, so all are noted before any changes.
+            before = [[(x, x.groups(posts)) for x in each.counted()] for each in self.every]
+            recounts = [self._take_in(store, each, posts, since, revision) for each in self.every]
+        for states, has_new_deciders in zip(before, recounts, strict=True):
+            for state, groups in states:
+                state.follow(posts, groups, has_new_deciders)
+        return posts
+
+    def _take_in(
+        self, store: Store, question: LiveQuestion, posts: Ints, since: int, revision: int
+    ) -> bool:
+        snapshot, store = question.snapshot, store.on(question.question.id)
+        new = load_outcomes(store, since)
+        known = new.post < len(snapshot)
+        new = Outcomes(new.post[known], new.decided[known], new.marks[known])
+        if question.mine is not None and self._adjudicator:
+            question.mine[new.post] = np.isin(new.post, decided_by(store, self._adjudicator, since))
+        has_new_deciders = note_deciders(store, snapshot, since)
+        snapshot.log_revision = revision
+        snapshot.apply(new, posts)
+        return has_new_deciders
