@@ -109,7 +109,7 @@ def test_a_blind_review_asks_all_that_applies_and_reveals_after_the_last(project
     session.take_up("label")
     session.decide("NOT")
     assert modes() == ["blind"] * 5 + ["revised"]
-    assert project.stats()["changed_after_reveal"] == 1
+    assert project.stats()["blind"] == {"answers": 1, "changed": 1}
 
 
 def test_an_answer_is_not_blind_after_another_questions_votes_were_seen(project):
@@ -159,4 +159,5 @@ def test_the_live_figures_of_every_question_are_those_of_a_fresh_count():
                 session.return_to(session.reverse(Direction.UNDO))
         fresh = LiveQuestions(project.store.each_question(), Scope(), None)
     for moved, counted in zip(session.loaded.every, fresh.every, strict=True):
-        assert list(map(figures, moved.counted())) == list(map(figures, counted.counted()))
+        for a, b in zip(moved.counted(), counted.counted(), strict=True):
+            assert repr(figures(a)).split("Statistic") == repr(figures(b)).split("Statistic")
