@@ -83,6 +83,8 @@ class InputFile:
         """Whether the column `label` can be told from another question's by what it holds."""
         self.others_columns: Mapping[str, str] = {}
         """By `column_key`, the columns of other questions' votes, with their use for a summary."""
+        self.keeps_others_columns = True
+        """The first question's posts have the same columns, whatever else the project asks."""
         self.text_files: Mapping[str, list[InputFile]] = {}
         """By id, where each post's text is a file of its own."""
         self.text_lines: InputFile | None = None

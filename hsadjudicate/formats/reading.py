@@ -51,7 +51,7 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
             file.notice(line, "the id ends in .0, so it does not match the same id without.")
         if reasons:
             record = reasons.move(record)
-        if others and record.extra:
+        if others and record.extra and not file.keeps_others_columns:
             own = {name: cell for name, cell in record.extra.items() if not others_use(name)}
             record = record._replace(extra=own)
         yield record

@@ -6,8 +6,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
@@ -33,7 +31,6 @@ from hsadjudicate.importing.summary import (
 from hsadjudicate.records import UNKNOWN_RATERS, Record, Role
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.loading import load_state
-from hsadjudicate.store.columns import drop_columns, list_columns
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_layout, note_answer_columns, note_unpaired_ticks
 from hsadjudicate.store.ingest import Ingest
@@ -92,11 +89,7 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         has_hatecheck |= file.layout == HATECHECK
     require_reasons(inputs)
     stale, dropped, dropped_others = ingest.finish()
-    read = [name for file in inputs for name in columns_read(file)]
-    note_answer_columns(store, read)
-    if is_one_of_several := len(store.each_question()) > 1:
-        others = {key for file in inputs for key in file.others_columns}
-        _drop_answers(ingest, {*map(column_key, read), *others})
+    note_answer_columns(store, (name for file in inputs for name in columns_read(file)))
     state = load_state(store)
     raters = list(dict.fromkeys(rater for file in summaries for rater in file.raters))
     new_posts = sum(file.counts.new_posts.total() for file in summaries)
@@ -114,7 +107,7 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         warnings=(*warnings(state, raters), *repeated),
         repeats_texts=bool(repeated),
         changed_labels=bool(had_posts and before and before.scheme.labels != scheme.labels),
-        is_one_of_several=is_one_of_several,
+        is_one_of_several=len(store.each_question()) > 1,
         is_new_question=before is None,
         changed_kind=had != (question.condition, scheme.multi),
         left_out=state.count_left_out(),
@@ -124,12 +117,6 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         dropped_non_votes=dropped_others,
         dry_run=options.dry_run,
     )
-
-
-def _drop_answers(ingest: Ingest, keys: set[str]) -> None:
-    """An earlier import kept these with the posts, as copies of votes that nothing corrects."""
-    if kept := [name for name in list_columns(ingest.store) if column_key(name) in keys]:
-        drop_columns(ingest.store, kept, np.unique(ingest.revisited))
 
 
 def _unread_questions(files: Sequence[InputFile]) -> tuple[str, ...]:

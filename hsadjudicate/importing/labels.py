@@ -38,8 +38,9 @@ def new_scheme(
 ) -> Scheme | None:
     """For a question that has no labels yet: those that the options or the files give, if any."""
     multi = options.multi or known.multi
-    counted_labels = tuple(dict.fromkeys(options.counts.values()))
-    labels = options.labels or known.labels or (counted_labels if multi or options.question else ())
+    boxes = tuple(dict.fromkeys(x for x in options.counts.values() if x != EMPTY_SET))
+    boxes_are_new = options.question and not all(map(DEFAULT_SCHEME.find, boxes))
+    labels = options.labels or known.labels or (boxes if multi or boxes_are_new else ())
     if not labels:
         merged = replace(options, multi=multi, mapping={**known.mapping, **options.mapping})
         return scheme_of_files(inputs, merged, known.spellings)
@@ -54,9 +55,10 @@ def settle_scheme(
     """Store the labels, spellings and kind that the options or the files ask for."""
     scheme = stored = load_scheme(store)
     multi = options.multi or stored.multi
-    asked = Scheme.of(options.labels, multi=multi) if options.labels and stored.labels else None
     if labels_are_open(store):
         asked = new_scheme(inputs, options, known)
+    else:
+        asked = Scheme.of(options.labels, multi=multi) if options.labels else None
     asked = asked or replace(stored if stored.labels else DEFAULT_SCHEME, multi=multi)
     if (asked.labels, asked.multi) != (stored.labels, stored.multi):
         if labels_are_used(store):

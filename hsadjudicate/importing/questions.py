@@ -105,10 +105,11 @@ def ready_files(
     question = question_of(store)
     others = [other for other in list_questions(store) if other.id != question.id]
     columns = {
-        column_key(column): f"not kept (answers to {other.name})"
+        column_key(column): f"answers to {other.name}"
         for other in others
         for column in _columns_of(store.on(other.id))
     }
+    is_first = all(question.id < other.id for other in others)
     labels = {label for other in others for label in other.scheme.labels}
     for file in files:
         file.options = replace(
@@ -119,6 +120,8 @@ def ready_files(
             mapping={**fitting(known.mapping, question.scheme), **file.options.mapping},
         )
         file.question, file.others_columns = question.name, {**columns, **file.others_columns}
+        # In a table with a row for each vote, they differ within a post.
+        file.keeps_others_columns = is_first and not options.rater_column
         file.may_read_label = not any(map(question.scheme.find, labels))
 
 

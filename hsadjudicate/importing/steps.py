@@ -20,8 +20,8 @@ from hsadjudicate.store.questions import find_question, list_questions, question
 from hsadjudicate.text import listed_some
 
 _NO_OTHERS = (
-    "It is read as a {}, which knows no other question. Import each with --question NAME, or let "
-    "--guess look for them."
+    "Its layout ({}) knows no other question. Import each with --question NAME, or let --guess "
+    "look for them."
 )
 
 
@@ -68,6 +68,7 @@ class _Survey:
                 self._known[key] = self._known.get(key, each).joined(each)
             if options.all_questions and not layout.questions:
                 file.remarks.append(_NO_OTHERS.format(layout.name))
+        self._own_name = question_of(store).name
         self._choices = [each for each in self._known.values() if not each.problem]
         self._asked = (
             find_question(store, options.question) if options.question else question_of(store)
@@ -103,14 +104,16 @@ class _Survey:
         options = self._options
         main = self._named() or self._default()
         steps = [self._further(each) for each in self._known.values() if each is not main]
-        steps = list(self._readable(steps))
+        is_renamed = bool(main) and not options.question and is_unnamed(self._store, options)
+        own = options.question or (main.name if main and is_renamed else self._own_name)
+        steps = list(self._readable(steps, own))
         if main and not (options.multi or main.multi):
             mapping = {spelling: to for spelling, to in options.mapping.items() if to != EMPTY_SET}
             options = replace(options, mapping=mapping)
             for file in self._inputs:
                 file.options = replace(file.options, mapping=mapping)
-        if steps and main and not options.question and is_unnamed(self._store, options):
-            options = replace(options, question=main.name)
+        if steps and is_renamed:
+            options = replace(options, question=own)
         is_described = options.label_column or options.question or options.labels
         has_main = (
             file
@@ -203,12 +206,12 @@ class _Survey:
             file.is_further = True
         return Step(for_it(self._options, known.column), known, files)
 
-    def _readable(self, steps: Sequence[Step]) -> Iterator[Step]:
+    def _readable(self, steps: Sequence[Step], taken: str) -> Iterator[Step]:
         for step in steps:
             known, name = step.known, step.options.question or ""
             problem, is_new = known.problem, not find_question(self._store, name)
-            if label_key(name) == label_key(self._options.question or ""):
-                problem = "--question gives its name to another"
+            if label_key(name) == label_key(taken):
+                problem = "the options give its name to another"
             elif not is_new:
                 problem = ""
             elif not problem:
@@ -227,8 +230,7 @@ class _Survey:
 
     def _linked(self, steps: Sequence[Step]) -> list[Step]:
         """With parents named as in the project, and no step keeping the columns of another."""
-        own = question_of(self._store).name
-        names = {step.known.name: step.options.question or own for step in steps}
+        names = {step.known.name: step.options.question or self._own_name for step in steps}
         uses = {column_key(x.known.column or ""): f"question {names[x.known.name]}" for x in steps}
         named = []
         for step in steps:

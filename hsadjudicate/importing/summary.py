@@ -177,7 +177,7 @@ class FileSummary:
         by_use = defaultdict(list)
         for name, use in self.columns.items():
             by_use[use].append(name)
-        uses = sorted(by_use, key=lambda use: use.startswith(("kept", "not kept")))
+        uses = sorted(by_use, key=lambda use: use in ("kept", "not kept"))
         return "; ".join(f"{_some(by_use[use])} → {use}" for use in uses)
 
     def _raters(self) -> str:

@@ -34,6 +34,7 @@ def fetch(
     votes = read_precomputed(name, panel) if corpus.has_votes or panel != "light" else None
     progress.say(f"Content warning: {corpus.warning}")
     with corpus_files(corpus, local, progress.say) as files, importing() as store:
+        store = store.each_question()[0]
         imported = import_corpus(store, corpus, files, all_questions)
         if differs_from_published(corpus, files):
             progress.notify(

@@ -10,7 +10,12 @@ from hsadjudicate.history import EXCLUSION, Kind
 from hsadjudicate.records import SOURCES, NoVote, Vote
 from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.state.live_questions import LiveQuestion
-from hsadjudicate.store.columns import columns_of, list_columns, resolve_column, varying_posts
+from hsadjudicate.store.columns import (
+    columns_beside_answers,
+    columns_of,
+    resolve_column,
+    varying_posts,
+)
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import histories
 from hsadjudicate.store.non_votes import non_votes_on
@@ -93,7 +98,7 @@ class ShownColumns:
         self.choose(given or [name for name in self._saved if name in known])
 
     def offered(self) -> list[str]:
-        return list_columns(self._store)
+        return columns_beside_answers(self._store)
 
     def choose(self, names: Iterable[str]) -> None:
         self.names = tuple(dict.fromkeys(names))

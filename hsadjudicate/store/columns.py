@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 
@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.imported_files import answer_columns
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.text import fold, nearest, one_line
 
 MAX_CHARS = 50_000_000
 """Of all of a column's distinct values, which are held in memory."""
-
-to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 _POSTS_AT_ONCE = 2000
 _VARYING = "varying_column:"
@@ -49,28 +48,6 @@ def note_columns(store: Store, extras: Iterable[tuple[int, Mapping[str, str]]]) 
     )
 
 
-def drop_columns(store: Store, names: Collection[str], posts: Ints) -> None:
-    """Take these columns from these posts. Call it while writing."""
-    for start in range(0, len(posts), _POSTS_AT_ONCE):
-        kept = (
-            ({name: cell for name, cell in cells.items() if name not in names}, post)
-            for post, cells in columns_of(store, posts[start : start + _POSTS_AT_ONCE]).items()
-        )
-        store.execute_many(
-            "UPDATE posts SET extra = ? WHERE number = ?",
-            [(to_json(cells) if cells else None, post) for cells, post in kept],
-        )
-    for name in names:
-        store.execute("DELETE FROM post_columns WHERE name = ?", [name])
-        store.execute(
-            """INSERT INTO post_columns SELECT key, number FROM posts, json_each(extra)
-            WHERE key = ? ORDER BY number LIMIT 1""",
-            [name],
-        )
-        still = np.setdiff1d(varying_posts(store, name), posts)
-        set_varying(store, name, np.bincount(still) > 0)
-
-
 def list_columns(store: Store) -> list[str]:
     """The columns that any post has, in order of first use. It is quick at any size."""
     rows = store.rows(
@@ -78,6 +55,16 @@ def list_columns(store: Store) -> list[str]:
         ORDER BY number"""
     )
     return list({name: None for (extra,) in rows for name in json.loads(extra)})
+
+
+def columns_beside_answers(store: Store) -> list[str]:
+    """`list_columns`, less those that any of several questions has read its votes from.
+
+    An import for one question keeps the others' columns, and no decision corrects those copies.
+    """
+    questions = store.each_question()
+    answers = {name for each in questions for name in answer_columns(each)}
+    return [name for name in list_columns(store) if len(questions) == 1 or name not in answers]
 
 
 def resolve_column(store: Store, typed: str) -> str:

@@ -1,7 +1,6 @@
 """Writes imported records, a batch at a time, and refuses those that contradict others."""
 
 import json
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from hsadjudicate.records import UNKNOWN_RATERS, Rater, Record, Role
-from hsadjudicate.store.columns import note_columns, to_json
+from hsadjudicate.store.columns import note_columns
 from hsadjudicate.store.database import Store, now
 from hsadjudicate.store.imported_files import note_question
 from hsadjudicate.store.index import Indexer, add_index, post_hash
-from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes
+from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes, to_json
 from hsadjudicate.store.ingest_results import ImportCounts, UnknownPostError
 from hsadjudicate.store.log import record_exported, record_exported_marks
 from hsadjudicate.store.non_votes import note_abstentions
@@ -46,8 +45,6 @@ class Ingest:
         self._inferred = {rater.name for rater in raters if rater.provenance}
         self._merger = Merger(store, update, keep_text, self._raters, self._inferred)
         self._unknown = UnknownVotes(store, self._indexer.code, update)
-        self.revisited = array("q")
-        """The posts that a record was about after they were there."""
         self.matcher = TextMatcher(store)
         # Ids and copy keys arrive in random order, so their indexes should stay in memory.
         store.execute("PRAGMA cache_size = -150000")
@@ -197,9 +194,7 @@ class Ingest:
         arrival = Arrival(
             self._file_id, self.counts, has_users_ids, self._files_first_post, rows_are_posts
         )
-        numbers = [seen[record.split, record.id] for record in later]
-        self.revisited.extend(numbers)
-        idle = self._merger.merge(list(zip(numbers, later, strict=True)), arrival)
+        idle = self._merger.merge([(seen[r.split, r.id], r) for r in later], arrival)
         self._unknown.add(
             (seen[r.split, r.id], r, r.line in idle) for r in records if r.unknown is not None
         )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.records import MAX_UNKNOWN_VOTES, Rater, Record, Role, Vote
-from hsadjudicate.store.columns import note_columns, set_varying, to_json, varying_posts
+from hsadjudicate.store.columns import note_columns, set_varying, varying_posts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.ingest_results import (
     ClashError,
@@ -26,6 +26,8 @@ from hsadjudicate.store.ingest_results import (
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.store.raters import add_rater, list_raters
 from hsadjudicate.text import copy_key, fold
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 _TEXT = 0  # Stands for the post's text where the rater ids, from 1, stand for its votes.
 _RATER_BITS = 32

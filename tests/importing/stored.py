@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import hsadjudicate
-from hsadjudicate.store.columns import list_columns
+from hsadjudicate.store.columns import columns_beside_answers
 from hsadjudicate.store.questions import list_questions
 
 
@@ -71,5 +71,6 @@ def questions():
 
 
 def kept_columns():
+    """Those that the screen, and an export of all questions, take for the posts' own."""
     with hsadjudicate.open("hsadjudicate.db") as project:
-        return list_columns(project.store)
+        return columns_beside_answers(project.store)

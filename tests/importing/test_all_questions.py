@@ -244,6 +244,10 @@ def test_hasoc_has_three_tasks(run, was_imported):
         ["HOF", "NOT", "HOF"],
         ["TIN", "UNT"],
     ]
+    run("import", "t.tsv", "--db", "alone.db")
+    run("export", "alone.csv", "--db", "alone.db")
+    run("export", "first.csv")
+    assert Path("first.csv").read_bytes() == Path("alone.csv").read_bytes()
     assert "Untargeted" in run("guidelines", "--question", "task_3").stdout
     assert run("import", "t.tsv").stderr == ""
 

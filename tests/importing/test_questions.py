@@ -92,17 +92,17 @@ def test_one_file_read_for_each_question_leaves_no_copy_of_their_votes(run):
     run("import", "t.csv", "--rater", "a*")
     assert kept_columns() == ["t1", "source", "t2"]
     summary = run("import", "t.csv", *TARGET, "--rater", "a*=t?").stdout
-    assert "a1, a2 → not kept (answers to label)" in summary
+    assert "a1, a2 → answers to label" in summary
     assert "Nothing was new" in run("import", "t.csv", "--rater", "a*").stdout
     assert kept_columns() == ["source"]
 
 
-def test_posts_of_another_file_keep_a_column_until_it_is_read_there(run):
-    run("import", save("t.csv", BOTH), save("u.csv", "id,text,label,target\n3,c,HATE,faith\n"))
+def test_a_script_that_names_no_question_exports_the_same_columns(run):
+    run("import", save("t.csv", BOTH))
+    run("export", "before.csv")
     run("import", "t.csv", *TARGET)
-    assert kept_columns() == ["source", "target"]
-    run("import", "u.csv", *TARGET)
-    assert kept_columns() == ["source"]
+    run("export", "after.csv")
+    assert Path("after.csv").read_bytes() == Path("before.csv").read_bytes()
 
 
 def test_a_report_names_only_its_own_questions_spellings(run):

@@ -34,11 +34,17 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         if "label" not in post:
             raise file.error(line, 'there is no "label". Export a text classification project.')
         labels = post.pop("label")
-        if name == "all" and isinstance(labels, list) and len(labels) > 1:
+        if (
+            name == "all"
+            and isinstance(labels, list)
+            and len(labels) > 1
+            and not file.options.multi
+        ):
             raise file.error(
                 line,
                 "the post has several labels, and all.jsonl does not say who gave which. In "
-                'doccano, turn off "Share annotations across all users" and export again.',
+                'doccano, turn off "Share annotations across all users" and export again. If they '
+                "are one set, pass --multi.",
             )
         post.pop("Comments", None)
         file.columns["Comments"] = "not kept"

@@ -114,7 +114,7 @@ class _Questions:
         names = {key: value for key, value in fields.items() if isinstance(value, str)}
         options = objects_at(self.file, line, task, "options")
         names["options"] = "/".join(sorted(cell_text(option.get("id")) for option in options))
-        if self.file.options.all_questions:
+        if self.file.options.all_questions or self.file.options.question:
             names["options"] = self._as_first_offered(names["options"])
         asked = names.get("question" if _is_choice(task) else "label")
         if (chosen := self.question.chosen) and _is_choice(task):
