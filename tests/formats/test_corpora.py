@@ -10,7 +10,7 @@ from tests.importing.stored import query, raters, votes
 
 
 def labels():
-    return [name for (name,) in query("SELECT name FROM labels ORDER BY rowid")]
+    return [name for (name,) in query("SELECT name FROM labels ORDER BY position")]
 
 
 def lewidi(*posts, name="corpus.json"):

@@ -54,7 +54,7 @@ def stored_votes(db="hsadjudicate.db"):
     found = {}
     for name, role, label in query(
         """SELECT raters.name, role, label FROM votes JOIN raters ON raters.id = rater
-        ORDER BY post""",
+        JOIN roles USING (question, rater) ORDER BY post""",
         db,
     ):
         found.setdefault(name, (role, []))[1].append(label)
