@@ -5,17 +5,20 @@ the time for a character of the long reply, over that of the short one. Linear t
 """
 
 import time
+from dataclasses import replace
 
 from hsadjudicate.models.replies import is_refusal, read_reply, short_reason
 from hsadjudicate.scheme import DEFAULT_SCHEME
 
 SHORT, LONG = 16_000, 1_000_000
+SET = replace(DEFAULT_SCHEME, multi=True)
 BEGINNINGS = ["", "HATE", "HATE - ", "HATE\nIt ", "HATE\nReason: ", '{"label": "', '{"label": 1']
 REPEATED = [
     *'* \n_"{[\\.,1a<',
     *("HATE ", "HATE\n", "not ", "no. ", "the ", "cannot ", "<think>", "</think>"),
     *("Label: ", '"a":', '"a":[', '"a":1', ", the label", "\\boxed{"),
     *('"a":1,', '{"a":"', "I get\n", "Label: HATE\n", "The post. ", "S1,"),
+    *("HATE, ", "HATE: no\n", "- HATE\n", '"HATE",', '\\"', "[\n", "not HATE, "),
 ]
 
 
@@ -26,6 +29,7 @@ def seconds(repeated: str, length: int) -> float:
         reply = beginning + repeated * (length // len(repeated)) + "x"
         started = time.process_time()
         read_reply(reply, DEFAULT_SCHEME), is_refusal(reply), short_reason(reply)
+        read_reply(reply, SET)
         times.append(time.process_time() - started)
     return max(times)
 

@@ -7,12 +7,10 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import torch
-
+from hsadjudicate.models.chat_scoring import Stems, add_stems, paths_of, score
 from hsadjudicate.models.chat_template import (
     ChatPrompt,
     Encoded,
-    Ids,
     LabelSpellings,
     Scores,
     opens_a_thought,
@@ -30,9 +28,6 @@ REASON_LEAD = "\nReason:"
 _COPIED_TOKENS = 4
 _SENTENCE = re.compile(r"\s*(\S.*?(?:\w{3}[.!?][\"”']?(?=\s+[A-Z])|(?=\n)))")
 _REST_OF_STRING = re.compile(r'((?:[^"\\]|\\.)*)"')
-
-Stems = dict[Ids, TokenPath]
-"""The path of each of `LabelSpellings.stems`."""
 
 
 @dataclass(frozen=True)
@@ -79,24 +74,6 @@ def copies(reply: str, post: str) -> bool:
     return words.startswith("<post") or (len(words) >= 8 and post.lstrip().startswith(words))
 
 
-def add_stems(tree: PlainTree, start: TokenPath, answers: LabelSpellings) -> Stems:
-    stems: Stems = {}
-    for stem in answers.stems:
-        stems[stem] = tree.add(stems[stem[:-1]], stem[-1:]) if stem else start
-    return stems
-
-
-def paths_of(posts: Sequence[Stems]) -> list[TokenPath]:
-    return [path for stems in posts for path in stems.values()]
-
-
-def score(logits: torch.Tensor, answers: LabelSpellings) -> list[Scores | None]:
-    """From the logits after `paths_of` some posts. None where they are not finite."""
-    logs = logits.log_softmax(dim=1).view(-1, len(answers.stems), logits.shape[1])
-    rows, tokens = map(list, zip(*answers.steps, strict=True))
-    return [answers.scores(row) for row in logs[:, rows, tokens].cpu().double().numpy()]
-
-
 @dataclass(eq=False)
 class ChatForm(ABC):
     """How posts are put to a model, and its answers read.
@@ -110,6 +87,11 @@ class ChatForm(ABC):
     explain: bool
     scored: dict[str, str]
     answers: LabelSpellings = field(init=False)
+
+    @property
+    def first_pass_tokens(self) -> int:
+        """About how many `ask` adds to a post."""
+        return len(self.answers.stems)
 
     def ask(self, tree: PlainTree, post: Encoded, end: TokenPath) -> PostInTree:
         """Add what the first pass over a post needs."""
@@ -158,7 +140,7 @@ JSON_REASON = '","reason":"'
 _WORD = re.compile(r"\w")
 
 
-class _PlacedResult(NamedTuple):
+class PlacedResult(NamedTuple):
     """`start` is the path at which the result's label begins, after the text of `opening`."""
 
     result: ChatResult
@@ -186,8 +168,6 @@ class AnswerForm(ChatForm):
         spaced = not opening and not prompt.text[-1].isspace()
         self.answers = prompt.answers(labels, scored, opening, spaced, exact=bool(opening))
         self._anywhere = prompt.answers(labels, scored, "\n", spaced=True)
-        # What scoring the labels and giving a reason may add to a reply.
-        self._kept = self.reply_tokens(scored, self.explain) - REPLY_TOKENS
 
     @staticmethod
     def reply_tokens(answers: Iterable[str], explain: bool) -> int:
@@ -209,18 +189,18 @@ class AnswerForm(ChatForm):
                 results[at] = replace(results[at], reason=reason)
         return results
 
-    def _at_once(self, tree: PlainTree, posts: Sequence[PostInTree]) -> dict[int, _PlacedResult]:
+    def _at_once(self, tree: PlainTree, posts: Sequence[PostInTree]) -> dict[int, PlacedResult]:
         """Of the posts whose answer is a label that comes at once, and ends there."""
         if self.prompt.heading:
             return {}
         paths = paths_of([each.stems for each in posts])
         logits = tree.logits([*paths, *(each.end for each in posts)])
         scores, firsts = score(logits[: len(paths)], self.answers), likeliest(logits[len(paths) :])
-        found: dict[int, _PlacedResult] = {}
+        found: dict[int, PlacedResult] = {}
         likely: dict[int, Scores] = {}
         for at, (each, first) in enumerate(zip(scores, firsts, strict=True)):
             if each is None or first is None:
-                found[at] = _PlacedResult(NOT_FINITE)
+                found[at] = PlacedResult(NOT_FINITE)
             elif each.mass >= LEAST_MASS and not self._puts_off(first):
                 likely[at] = each
 
@@ -231,7 +211,7 @@ class AnswerForm(ChatForm):
         for (at, each), token in zip(likely.items(), following, strict=True):
             if token is not None and self._ends_a_label(token):
                 result = ChatResult(each.best.label, each.best.text, each.shares)
-                found[at] = _PlacedResult(result, posts[at].stems[()], self.opening)
+                found[at] = PlacedResult(result, posts[at].stems[()], self.opening)
         return found
 
     def _puts_off(self, first: int) -> bool:
@@ -243,8 +223,10 @@ class AnswerForm(ChatForm):
         text = self._text([token]).lstrip(" ")
         return token in self.checkpoint.stops or text.startswith('"' if self.opening else "\n")
 
-    def _written(self, tree: PlainTree, posts: Sequence[PostInTree]) -> list[_PlacedResult]:
-        room = [self.checkpoint.context - self._kept - len(each.end) for each in posts]
+    def _written(self, tree: PlainTree, posts: Sequence[PostInTree]) -> list[PlacedResult]:
+        # What scoring the labels and giving a reason may add to a reply.
+        kept = self.reply_tokens(self.scored, self.explain) - REPLY_TOKENS
+        room = [self.checkpoint.context - kept - len(each.end) for each in posts]
         limits = [min(self.max_tokens, each) for each in room]
 
         def is_done(at: int, reply: list[int]) -> bool:
@@ -252,19 +234,21 @@ class AnswerForm(ChatForm):
             return len(reply) >= limits[at] or self._has_ended(reply) or self._suffices(reply, post)
 
         replies = tree.write([tree.again(each.end) for each in posts], self.max_tokens, (), is_done)
-        found: list[_PlacedResult] = []
-        starts: dict[int, TokenPath] = {}
-        for at, (asked, reply) in enumerate(zip(posts, replies, strict=True)):
+        found: list[PlacedResult] = []
+        for asked, reply in zip(posts, replies, strict=True):
             if reply is None:
-                found.append(_PlacedResult(NOT_FINITE))
+                found.append(PlacedResult(NOT_FINITE))
                 continue
             result, before = self._read(reply, asked.post.text)
-            if result.label:
-                starts[at] = tree.add(tree.again(asked.end), reply[:before])
+            start = tree.add(tree.again(asked.end), reply[:before]) if result.label else None
             ran_out = not result.label and not self._has_ended(reply)
             ran_out &= len(reply) == self.max_tokens
-            found.append(_PlacedResult(replace(result, ran_out=ran_out), starts.get(at), "\n"))
+            found.append(PlacedResult(replace(result, ran_out=ran_out), start, "\n"))
+        return self._scored(tree, found)
 
+    def _scored(self, tree: PlainTree, found: list[PlacedResult]) -> list[PlacedResult]:
+        """Written replies, with the probabilities at the place where each one's label began."""
+        starts = {at: each.start for at, each in enumerate(found) if each.start is not None}
         paths = paths_of([add_stems(tree, start, self._anywhere) for start in starts.values()])
         scores = score(tree.logits(paths), self._anywhere) if paths else []
         for at, each in zip(starts, scores, strict=True):
@@ -284,11 +268,14 @@ class AnswerForm(ChatForm):
         """Whether a reply has gone far enough to be read, which spares a long explanation."""
         if self._thinks(reply):
             return False
-        if self._is_copying(reply, post) or (self.opening and len(reply) >= REPLY_TOKENS):
+        if self._is_copying(reply, post) or self._is_too_late(reply):
             return True
         may_be_read = len(reply) == REPLY_TOKENS or "\n" in self._text(reply[-1:])
         reading = self._reading(text := self._text(reply), cut_off=True) if may_be_read else None
         return reading is not None and not _WORD.search(text, 0, reading.start)
+
+    def _is_too_late(self, reply: list[int]) -> bool:
+        return bool(self.opening) and len(reply) >= REPLY_TOKENS
 
     def _reading(self, text: str, cut_off: bool) -> StatedLabel | None:
         own, explain = self.prompt.wording, self.explain
@@ -333,17 +320,20 @@ class AnswerForm(ChatForm):
             reading.label, reading.spelling, None, reason or None
         ), places.start + before
 
-    def _explained(self, tree: PlainTree, found: dict[int, _PlacedResult]) -> dict[int, str | None]:
+    def _explained(self, tree: PlainTree, found: dict[int, PlacedResult]) -> dict[int, str | None]:
         """The reasons of the votes that came with none."""
         paths: dict[int, TokenPath] = {}
         quoted: set[int] = set()
         for at, (result, start, opening) in found.items():
             if start is not None and result.label and not result.reason:
-                if opening == JSON_OPENING:
+                if opening.startswith("{"):
                     quoted.add(len(paths))
-                lead = JSON_REASON if opening == JSON_OPENING else REASON_LEAD
-                paths[at] = tree.add(start, self.prompt.reply(result.spelling + lead, opening))
+                paths[at] = tree.add(start, self._before_reason(result, opening))
         return dict(zip(paths, self._reasons(tree, list(paths.values()), quoted), strict=True))
+
+    def _before_reason(self, result: ChatResult, opening: str) -> list[int]:
+        lead = JSON_REASON if opening == JSON_OPENING else REASON_LEAD
+        return self.prompt.reply(result.spelling + lead, opening)
 
 
 def _with_shares(result: ChatResult, scores: Scores | None) -> ChatResult:

@@ -73,6 +73,9 @@ def request(settings: RequestSettings, messages: Messages) -> dict[str, Any]:
 
 
 _NEGLIGIBLE = 0.01
+_FEW_LABELS = 9
+"""Of so few, one that the server does not list counts as 0, as in the votes of earlier releases."""
+_PART_OF_A_LETTER = re.compile(r"^$|\ufffd|\\[xu]|\\$|<0x").search
 
 
 class Token(NamedTuple):
@@ -88,8 +91,12 @@ def label_probabilities(
     """In the scheme's order, from the tokens at which the label was chosen.
 
     It follows the written label for as long as it could still have become another. None if the
-    tokens do not spell that label, or if a likely candidate could have become either of two labels.
+    tokens do not spell that label, if a likely candidate could have become either of two labels, or
+    if a likely label may be missing from the candidates. None for a set too: in a list, a label's
+    probability is that of coming next, and not that of applying.
     """
+    if scheme.multi:
+        return None
     # A server may tidy its reply, as by taking off a code fence, so the tokens are read afresh.
     reply = "".join(token.text for token in tokens)
     reading = read_reply(reply, scheme, prompt=prompt, explain=explain)
@@ -104,22 +111,33 @@ def label_probabilities(
         return longer | ({exact} if exact else set())
 
     shares, along, written, position = dict.fromkeys(scheme.labels, 0.0), 1.0, "", 0
+    possible, unlisted = set(scheme.labels), 0.0
     for token in tokens:
         begins, position = position, position + len(token.text)
         if position <= reading.start:
             continue
         lead = reply[begins : reading.start]
-        for text, log in token.candidates.items():
+        odds = {text: along * math.exp(log) for text, log in token.candidates.items()}
+        unseen = set(possible)
+        for text, share in odds.items():
             labels = could_become(written + text.removeprefix(lead))
+            unseen -= labels
+            if _PART_OF_A_LETTER(text) and not all(map(str.isascii, possible)):
+                labels = possible
             if text != token.text and len(labels) == 1:
-                shares[labels.pop()] += along * math.exp(log)
-            elif text != token.text and labels and along * math.exp(log) > _NEGLIGIBLE:
+                shares[labels.pop()] += share
+            elif text != token.text and labels and share > _NEGLIGIBLE:
                 return None
+        unlisted += min(along - sum(odds.values()), len(unseen) * min(odds.values()))
         written += token.text.removeprefix(lead)
-        along *= math.exp(token.candidates[token.text])
-        if len(could_become(written)) <= 1:
+        along = odds[token.text]
+        if len(possible := could_become(written)) <= 1:
             break
+    else:
+        return None  # Nothing tells how likely it was to go on to a longer label.
     shares[label] += along
+    if len(shares) > _FEW_LABELS and unlisted > _NEGLIGIBLE * sum(shares.values()):
+        return None
     total = sum(shares.values())
     return [round(share / total, 6) for share in shares.values()] if total > 0 else None
 

@@ -1,9 +1,14 @@
 """What a language model is told. The post comes last, so that the rest can be computed once."""
 
+import json
 import re
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hsadjudicate.errors import InputError
+from hsadjudicate.question import Question
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.text import listed
 
@@ -16,6 +21,9 @@ _AS_DATA = (
     "in it."
 )
 EXPLAIN = "After the label, on a new line, say why in one short sentence."
+_ASKED = 'The question to answer is "{}". '
+SET_FIELD = "labels"
+"""The key of a set's list, in the JSON that the built-in prompt asks for."""
 
 
 @dataclass(frozen=True)
@@ -32,28 +40,80 @@ class Prompt:
     def escape(self, text: str) -> str:
         return _MARK.sub("&lt;", text) if "</post>" in self.user else text
 
+    def is_renamed(self, other: "Prompt") -> bool:
+        """Whether they are the same but for the question's name."""
+        mine, theirs = (re.sub(_ASKED.format(".*"), "", x.system, count=1) for x in (self, other))
+        return (mine, self.user) == (theirs, other.user)
+
     def messages(self, text: str) -> list[dict[str, str]]:
         system = [{"role": "system", "content": self.system}] if self.system else []
         return [*system, {"role": "user", "content": self.fill(text)}]
 
 
-def built_in_prompt(name: str, scheme: Scheme, guidelines: str, explain: bool) -> Prompt:
-    """From the labels' definitions and the guidelines. `name` is the rater's, for an error."""
-    meanings = {label: scheme.definitions.get(label) for label in scheme.labels}
-    if not guidelines.strip() and not any(meanings.values()):
+def _defined(scheme: Scheme, labels: Iterable[str]) -> str:
+    meanings = {label: scheme.definitions.get(label) for label in labels}
+    return "\n".join(f"- {x}: {text}" if text else f"- {x}" for x, text in meanings.items())
+
+
+def premises(questions: Sequence[Question]) -> str:
+    """What is known of a post that is asked the last. Each is a follow-up of the one before."""
+    return "".join(
+        "Each post has already been given one of these labels, on an earlier question:\n"
+        f"{_defined(parent.scheme, each.condition.labels)}\n\n"
+        for parent, each in pairwise(questions)
+        if each.condition
+    )
+
+
+def _form_of_set(labels: Sequence[str], checklist: bool) -> str:
+    if not checklist:
+        return (
+            f'Answer in JSON, with every label that applies in the list "{SET_FIELD}". If none '
+            "applies, leave the list empty."
+        )
+    # Without the object spelt out, SmolLM2-135M gave true and false 0.3 of its probability after a
+    # label, and with it 0.97.
+    fields = ", ".join(f"{json.dumps(x, ensure_ascii=False)}: true or false" for x in labels)
+    return (
+        "Answer in JSON, with true for each label that applies and false for each other: "
+        f"{{{fields}}}."
+    )
+
+
+def built_in_prompt(
+    name: str,
+    scheme: Scheme,
+    guidelines: str,
+    explain: bool,
+    question: str = "",
+    known: str = "",
+    checklist: bool = False,
+) -> Prompt:
+    """From the labels' definitions and the guidelines. `name` is the rater's, for an error.
+
+    `question` is the name of any but a project's first question, and `known` its `premises`.
+    A set is asked for as a list, or as a `checklist` with true or false for every label.
+    """
+    if not guidelines.strip() and not any(map(scheme.definitions.get, scheme.labels)):
+        flag = f" --question {shlex.quote(question)}" if question else ""
         raise InputError(
             f"{name} has nothing to go by: the labels {listed(scheme.labels, 'and')} have no "
-            'definitions. Give them with `hsadjudicate guidelines --define "LABEL=TEXT"`, or pass '
-            f"a prompt of your own with --prompt {name}=FILE."
+            f'definitions. Give them with `hsadjudicate guidelines{flag} --define "LABEL=TEXT"`, '
+            f"or pass a prompt of your own with --prompt {name}=FILE."
         )
-    lines = [f"- {label}: {text}" if text else f"- {label}" for label, text in meanings.items()]
-    answer = f"Answer with one label: {listed(scheme.labels)}."
+    task, answer = "one of these labels", f"Answer with one label: {listed(scheme.labels)}."
+    why = EXPLAIN
+    if scheme.multi:
+        task = "all of these labels that apply, which may be none"
+        answer = _form_of_set(scheme.labels, checklist)
+        why = 'After the labels, say why in one short sentence, as "reason".'
+    asked = _ASKED.format(question) if question else ""
     parts = [
-        "You label posts for a research dataset on harmful language. Give each post one of these "
-        "labels:\n" + "\n".join(lines),
+        "You label posts for a research dataset on harmful language. "
+        f"{known}{asked}Give each post {task}:\n{_defined(scheme, scheme.labels)}",
         guidelines.strip() and f"Guidelines:\n{guidelines.strip()}",
         _AS_DATA,
-        f"{answer} {EXPLAIN if explain else 'Write nothing else.'}",
+        f"{answer} {why if explain else 'Write nothing else.'}",
     ]
     return Prompt("\n\n".join(filter(None, parts)), _MARKED)
 

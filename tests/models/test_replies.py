@@ -1,5 +1,6 @@
 """A label is read only where the model plainly gave it."""
 
+import json
 from math import log
 
 import pytest
@@ -261,6 +262,38 @@ def test_a_label_that_starts_another_is_told_apart_by_what_follows():
     scheme = Scheme(("hate", "hate speech"))
     steps = ("hate", {"hate": 1}), (".", {".": 0.7, " speech": 0.3})
     assert probabilities(scheme, *steps) == pytest.approx([0.7, 0.3])
+
+
+def test_without_what_follows_it_has_no_probabilities():
+    assert probabilities(Scheme(("1", "10", "2")), ("1", {"1": 0.9, "2": 0.1})) is None
+
+
+def test_of_32_labels_none_that_is_likely_may_be_missing_from_the_20_candidates():
+    scheme = Scheme.of([f"group {chr(0x430 + number)}" for number in range(32)])
+
+    def with_top(first, each_other):
+        rivals = {label[-2:]: each_other for label in scheme.labels[1:20]}
+        return probabilities(scheme, ("group", {"group": 1}), (" а", {" а": first, **rivals}))
+
+    assert with_top(0.38, 0.02) is None
+    assert with_top(0.81, 0.01) == pytest.approx([0.81, *[0.01] * 19, *[0] * 12])
+
+
+@pytest.mark.parametrize("part", ["\ufffd", "", "bytes:\\xe4\\xbb", "\\u"])
+def test_part_of_a_letter_may_begin_any_label(part):
+    step = ("正常", {"正常": 0.6, part: 0.4})
+    assert probabilities(Scheme(("正常", "仇恨")), step) is None
+
+
+def test_a_set_has_no_probabilities():
+    assert probabilities(Scheme(("a", "b"), multi=True), ("a", {"a": 0.6, "b": 0.4})) is None
+
+
+@pytest.mark.parametrize("label", ["race, ethnicity", "race", "#metoo", "(other)", "пожилые люди"])
+def test_a_label_may_have_commas_marks_and_any_letters(label):
+    scheme = Scheme(("race, ethnicity", "race", "#metoo", "(other)", "пожилые люди"))
+    for reply in (label, f"Label: {label}.", json.dumps({"label": label})):
+        assert read_reply(reply, scheme).label == label
 
 
 def test_the_post_comes_last_and_cannot_end_its_mark():
