@@ -16,7 +16,8 @@ from hsadjudicate.models.chat_template import (
     opens_a_thought,
 )
 from hsadjudicate.models.checkpoint import ChatCheckpoint
-from hsadjudicate.models.replies import StatedLabel, is_refusal, read_reply, short_reason
+from hsadjudicate.models.replies import is_refusal, read_reply, short_reason
+from hsadjudicate.models.reply_labels import StatedLabel
 from hsadjudicate.models.token_tree import PlainTree, TokenPath, likeliest
 from hsadjudicate.records import NoVote
 from hsadjudicate.scheme import Scheme

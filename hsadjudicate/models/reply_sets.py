@@ -161,7 +161,7 @@ class SetFinder(LabelFinder):
         items: list[tuple[str | None, bool | None]] = []
         item = self._item(text, end if begun["bracket"] else start) or self._item(text, end)
         while item:
-            end, given = item.end(), item["box"] and item["box"] != " "
+            end, given = item.end(), item["box"] != " " if item["box"] else None
             if verdict := _VERDICT(text, end):
                 end, given = verdict.end(), bool(verdict["yes"])
             elif (why := _WHY_IT_APPLIES(text, end)) and not NEGATION(why["remark"]):

@@ -21,7 +21,9 @@ from hsadjudicate.models.completions import (
     label_probabilities,
 )
 from hsadjudicate.models.progress import Advance
-from hsadjudicate.models.replies import StatedLabel, is_refusal, read_reply, short_reason
+from hsadjudicate.models.prompts import SET_FIELD
+from hsadjudicate.models.replies import is_refusal, read_reply, short_reason
+from hsadjudicate.models.reply_labels import StatedLabel
 from hsadjudicate.models.server_address import ServerAddress
 from hsadjudicate.records import NoVote
 from hsadjudicate.state.question_state import QuestionState
@@ -153,7 +155,10 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
         settings = {"temperature": 0, "max_tokens": limit, "logprobs": True, "top_logprobs": 20}
         if self.provenance.own_prompt is not None:
             return settings  # It says for itself what an answer looks like.
-        fields: dict[str, Any] = {"label": {"type": "string", "enum": list(self._scheme.labels)}}
+        label = {"type": "string", "enum": list(self._scheme.labels)}
+        # Hosted servers reject uniqueItems, and a small model repeats a label until it is stopped.
+        labels = {"type": "array", "items": label, "maxItems": len(self._scheme.labels)}
+        fields: dict[str, Any] = {SET_FIELD: labels} if self._scheme.multi else {"label": label}
         if self.provenance.explain:
             fields["reason"] = {"type": "string"}
         shape = {
@@ -256,7 +261,9 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
         if completion.stopped or completion.ran_out:
             return False
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            return json.loads(completion.text)["label"] not in self._scheme.labels
+            answer = json.loads(completion.text)
+            given = answer[SET_FIELD] if self._scheme.multi else [answer["label"]]
+            return not isinstance(given, list) or any(x not in self._scheme.labels for x in given)
         return True
 
     def _reading(self, completion: Completion) -> StatedLabel | None:
@@ -292,8 +299,9 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
         if rejected:
             self.notify(f"The server rejected {listed(rejected, 'and')}, so {name} did without.")
         if self._ran_out:
+            lacking = "the end of the list" if self._scheme.multi else "any label"
             self.notify(
-                f"{counted(self._ran_out, 'answer')} of {name} ran out of tokens before any label. "
+                f"{counted(self._ran_out, 'answer')} of {name} ran out of tokens before {lacking}. "
                 "A model that thinks first needs a higher --max-tokens, with --retry."
             )
         if len(served := self.provenance.served) > 1:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from hsadjudicate.models.chat_form import ChatResult
     from hsadjudicate.models.checkpoint import ChatCheckpoint
 
-FIRST_TOKEN, ANSWER = "first token", "answer"
-"""The forms: where in a reply the label is looked for."""
+FIRST_TOKEN, ANSWER, SET = "first token", "answer", "set"
+"""The forms: where in a reply the label is looked for, or that a set is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,13 +77,32 @@ class ChatProvenance(PromptProvenance, CheckpointProvenance):
     def sentences(self, name: str) -> Iterator[str]:
         yield from super().sentences(name)
         cases = "" if self.opening else ", each also capitalised and in lower case"
+        basis = f"the probabilities of the answers {listed(list(self.scored), 'and')}{cases}"
+        if self.form == SET:
+            basis = "each label's own probability" if self.opening else "the labels that it wrote"
         yield (
             f"It read at most {self.max_tokens:,} tokens of a post, in its own chat template "
-            f"({self.template}), and voted by the probabilities of the answers "
-            f"{listed(list(self.scored), 'and')}{cases}."
+            f"({self.template}), and voted by {basis}."
         )
-        yield from self._first_token_sentences() if self.form == FIRST_TOKEN else self._sentences()
+        forms = {FIRST_TOKEN: self._first_token_sentences, SET: self._set_sentences}
+        yield from forms.get(self.form, self._sentences)()
         yield from self.prompt_sentences()
+
+    def _set_sentences(self) -> Iterator[str]:
+        when = "It"
+        if self.opening:
+            yield (
+                "We began its answer once for each label, as the prompt below ends, and gave the "
+                "label where true was at least as likely there as false."
+            )
+            when = (
+                "Where it opened with thoughts or a blank line, or true and false came to less "
+                f"than {self.least_mass} for any label, it"
+            )
+        yield (
+            f"{when} wrote a greedy reply, which we stopped by {self.reply_tokens:,} tokens. A "
+            "reply with no whole set after any thoughts was no vote."
+        )
 
     def _sentences(self) -> Iterator[str]:
         if self.opening:
@@ -111,10 +130,12 @@ class ChatProvenance(PromptProvenance, CheckpointProvenance):
 
 class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "ChatCheckpoint"]):
     provenance_type = ChatProvenance
+    takes_a_checklist = True
 
     def prepare(self, store: Store, state: QuestionState) -> None:
         from hsadjudicate.models import chat_form
         from hsadjudicate.models.chat_form import JSON_OPENING, AnswerForm, FirstTokenForm
+        from hsadjudicate.models.chat_set_form import SET_OPENING, SetForm
         from hsadjudicate.models.chat_template import ChatPrompt, answers_to_score
 
         super().prepare(store, state)
@@ -127,16 +148,17 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
         scored = answers_to_score(scheme.labels, fields["answers"], fields["own_prompt"])
         earlier = self.earlier if self.request.has_votes and not options.refit else None
         is_old = earlier is not None and earlier.form == FIRST_TOKEN
-        room = (chat_form.reply_tokens if is_old else AnswerForm.reply_tokens)(scored, explain)
+        form = SetForm if scheme.multi else AnswerForm
+        room = (chat_form.reply_tokens if is_old else form.reply_tokens)(scored, explain)
         prompt = ChatPrompt(
             self.name, checkpoint.tokenizer, fields["prompt"], checkpoint.context, room, is_old
         )
         # A prompt of the user's says for itself what an answer looks like.
         in_json = not is_old and fields["own_prompt"] is None and not prompt.heading
-        opening = JSON_OPENING if in_json else ""
+        opening = (SET_OPENING if scheme.multi else JSON_OPENING) if in_json else ""
         shared = (checkpoint, prompt, scheme, explain, scored)
         self._form = (
-            FirstTokenForm(*shared) if is_old else AnswerForm(*shared, opening, options.max_tokens)
+            FirstTokenForm(*shared) if is_old else form(*shared, opening, options.max_tokens)
         )
         self.provenance = ChatProvenance(
             source=ChatProvenance.prefix + location.name_or_path,
@@ -149,7 +171,7 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
             least_mass=chat_form.LEAST_MASS,
             reply_tokens=chat_form.REPLY_TOKENS if is_old else options.max_tokens,
             reason_tokens=chat_form.REASON_TOKENS if explain else 0,
-            form=FIRST_TOKEN if is_old else ANSWER,
+            form=FIRST_TOKEN if is_old else SET if scheme.multi else ANSWER,
             opening=opening,
             **fields,
         )

@@ -2,22 +2,25 @@
 
 import hashlib
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.methods import readings
 from hsadjudicate.formats.plain import read_text
 from hsadjudicate.inference.provenance import Provenance
 from hsadjudicate.inference.voter import Voter
-from hsadjudicate.models.prompts import PLACE, Prompt, built_in_prompt, own_prompt
+from hsadjudicate.models.prompts import PLACE, Prompt, built_in_prompt, own_prompt, premises
+from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.guidelines import load_wording
-from hsadjudicate.text import one_line
+from hsadjudicate.store.questions import ancestors, list_questions, question_of
+from hsadjudicate.text import listed_some, one_line
 
 _PROMPT = "the prompt has"
 
@@ -56,18 +59,41 @@ Q = TypeVar("Q", bound=PromptProvenance)
 
 class PromptedVoter(Voter[Q]):
     is_prompted = True
+    takes_a_checklist: ClassVar[bool] = False
+    """Whether its built-in prompt for a set asks about each label, and not for a list."""
 
     def prompt_fields(self, store: Store, state: QuestionState) -> dict[str, Any]:
         """Those of `PromptProvenance`. What the options leave open is as in the last run."""
         own, answers, explain = self._choices()
         scheme = state.scheme
-        if own is None:
-            prompt = built_in_prompt(self.name, scheme, load_wording(store).markdown, explain)
-        else:
-            prompt = own_prompt(own, explain)
+        prompt = self._built_in(store, state, explain) if own is None else own_prompt(own, explain)
         scheme.with_aliases(answers)  # Refuses a mapping to what is no label.
         answers = {answer: scheme.require(label) for answer, label in answers.items()}
+        if scheme.multi and own is not None:
+            self._require_each_label(scheme, own, answers)
         return {"prompt": prompt, "own_prompt": own, "answers": answers, "explain": explain}
+
+    def _built_in(self, store: Store, state: QuestionState, explain: bool) -> Prompt:
+        """Once it has voted, a rename of the question does not change its prompt."""
+        chain = [*(question_of(each) for each, _ in ancestors(store)[::-1]), state.question]
+        name = "" if state.question.id == list_questions(store)[0].id else state.question.name
+        guidelines, known = load_wording(store).markdown, premises(chain)
+        prompt = built_in_prompt(
+            self.name, state.scheme, guidelines, explain, name, known, self.takes_a_checklist
+        )
+        earlier = self.earlier if self.request.has_votes else None
+        return earlier.prompt if earlier and prompt.is_renamed(earlier.prompt) else prompt
+
+    def _require_each_label(self, scheme: Scheme, own: str, answers: Mapping[str, str]) -> None:
+        """A set without a label is a vote against it, so the model must be able to give each."""
+        mapped, wording = scheme.labels_in(scheme.answer_of(answers.values())), label_key(own)
+        if unasked := [x for x in scheme.labels if x not in mapped and label_key(x) not in wording]:
+            raise InputError(
+                f"{self.name} would vote against {listed_some(unasked)} on every post, as neither "
+                "its prompt nor --map names them. Name each label of the set in the prompt, or "
+                f"map an answer to it, as in --map {shlex.quote(f'S10={unasked[0]}')} for Llama "
+                "Guard. A model that says only yes or no needs a single choice."
+            )
 
     def _choices(self) -> tuple[str | None, Mapping[str, str], bool]:
         options, earlier = self.options, self.earlier
@@ -99,8 +125,8 @@ class PromptedVoter(Voter[Q]):
         return _PROMPT if now != earlier.prompt else None
 
 
-def _key(prompt: str) -> str:
-    return f"prompt_file:{hashlib.sha256(prompt.encode()).hexdigest()}"
+def _key(store: Store, prompt: str) -> str:
+    return store.own_key(f"prompt_file:{hashlib.sha256(prompt.encode()).hexdigest()}")
 
 
 def note_file(store: Store, prompt: str, file: Path) -> None:
@@ -110,14 +136,14 @@ def note_file(store: Store, prompt: str, file: Path) -> None:
     """
     with suppress(ValueError):  # It is on another drive, or its name is not text.
         path = os.path.relpath(file.resolve(), store.path.resolve().parent)
-        if store.setting(_key(prompt)) != path:
+        if store.setting(_key(store, prompt)) != path:
             with store.writing():
-                store.set_setting(_key(prompt), path)
+                store.set_setting(_key(store, prompt), path)
 
 
 def edited_file(store: Store, prompt: str) -> str | None:
     """The prompt's file, if it is still there and now says something else."""
-    if path := store.setting(_key(prompt)):
+    if path := store.setting(_key(store, prompt)):
         file = store.path.resolve().parent / path
         with suppress(InputError, OSError):
             return path if file.is_file() and read_text(file).strip() != prompt else None
