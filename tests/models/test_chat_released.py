@@ -13,9 +13,10 @@ FIRST_TOKEN, IN_JSON = "at the first token of its reply", "We began its answer a
 
 
 @pytest.fixture(autouse=True)
-def released():
+def released(run):
     shutil.copyfile(FORMAT6 / "expert.sqlite", "hsadjudicate.db")
     shutil.copytree(FORMAT6 / "chat", "chat")
+    run("raters")  # The tests read today's tables.
 
 
 def forms_in_methods():
