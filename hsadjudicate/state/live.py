@@ -109,6 +109,9 @@ class LiveState:
     def final_counts(self) -> FinalCounts:
         *added, kept, against, tied = self._changes.tolist()
         undecided = (self._final - added).tolist()
+        if self.snapshot.question.condition:  # The parent's decisions change them too.
+            final = self.snapshot.without_decisions().final()[self.scope.mask(self.snapshot)]
+            undecided = self._by_label(final, np.ones(len(final), np.int64)).tolist()
         return FinalCounts(self._final.tolist(), undecided, (kept, against, tied))
 
     def _disagreeing(self, tallies: Ints, vote: Labels, decided: Labels, weight: Ints) -> Ints:

@@ -231,6 +231,15 @@ class QuestionState(ABC):
     def _without_exclusions(self, whole: Self) -> None:
         """Finish `with_excluded`."""
 
+    def without_decisions(self) -> Self:
+        """For the final labels that the votes alone would give."""
+        other = copy(self)
+        other.marks = np.zeros_like(self.marks)
+        if self.follow_up:
+            parent = self.follow_up.parent.without_decisions()
+            other.follow_up = replace(self.follow_up, parent=parent)
+        return other
+
     def applies(self, posts: Posts = EVERY) -> Mask:
         """Whether each post is asked the question, as its parent's final label opens it."""
         if self.parent is None or self.question.condition is None:

@@ -212,6 +212,9 @@ class _WithNotApplicable(Snapshot):
     def origin(self, posts: Posts = EVERY) -> Labels:
         return self.applying.deciding_origin(posts)
 
+    def without_decisions(self) -> Self:
+        return replace(super().without_decisions(), applying=self.applying.without_decisions())
+
     def _without_exclusions(self, whole: Self) -> None:
         super()._without_exclusions(whole)
         whole.applying = self.applying.with_excluded

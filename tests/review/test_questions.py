@@ -160,4 +160,4 @@ def test_the_live_figures_of_every_question_are_those_of_a_fresh_count():
         fresh = LiveQuestions(project.store.each_question(), Scope(), None)
     for moved, counted in zip(session.loaded.every, fresh.every, strict=True):
         for a, b in zip(moved.counted(), counted.counted(), strict=True):
-            assert repr(figures(a)).split("Statistic") == repr(figures(b)).split("Statistic")
+            assert figures(a) == figures(b)
