@@ -16,7 +16,7 @@ FIRST_TOKEN, IN_JSON = "at the first token of its reply", "We began its answer a
 def released(run):
     shutil.copyfile(FORMAT6 / "expert.sqlite", "hsadjudicate.db")
     shutil.copytree(FORMAT6 / "chat", "chat")
-    run("raters")  # The tests read today's tables.
+    run("raters", "list")  # The tests read today's tables.
 
 
 def forms_in_methods():

@@ -37,6 +37,15 @@ def test_votes_come_with_probabilities_reasons_and_a_count_of_tokens(run):
     assert not any("/" in name for name in provenance["served"])
 
 
+def test_a_set_follows_the_schema_in_one_request_a_post(run):
+    run("question", "add", "target", "--labels", "women,old people,вера", "--multi")
+    run("guidelines", "--question", "target", "--define", "women=It attacks women.")
+    run(*INFER, "--question", "target")
+    assert len(sql("SELECT * FROM votes WHERE probabilities IS NULL")) == 4
+    provenance = json.loads(sql("SELECT provenance FROM roles")[0][0])
+    assert (provenance["usage"]["requests"], provenance["outside_schema"]) == (4, 0)
+
+
 def test_a_wrong_key_stops_the_run(run, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-key")
     assert "rejects the key" in run(*INFER, code=1).stderr
