@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from hsadjudicate.agreement import many_raters, measures, tables, two_raters
 from hsadjudicate.agreement.counts import NO_LABEL, Counts, Ints, Labels, Patterns
-from hsadjudicate.agreement.evidence import Floats
+from hsadjudicate.agreement.evidence import Evidence, Floats
 from hsadjudicate.agreement.exclusions import Moved
 from hsadjudicate.agreement.intervals import measured_view
 from hsadjudicate.agreement.live import LiveCounts
+from hsadjudicate.agreement.long_lists import Condensed, TallyTerms, is_long
 from hsadjudicate.agreement.masi import ONE_SET, MasiTerms, sets_of
 from hsadjudicate.agreement.soundness import (
     missing_votes,
@@ -115,16 +116,24 @@ class AuditAnswers:
         self.votes = tables.without_reference(sample.patterns, counts).take(posts)
         self.reference_vote = sample.reference_vote[posts]
 
-    def are_enough(self, evidence: Surveyed) -> bool:
+    def are_enough(self, evidence: Evidence) -> bool:
         return self.is_census or evidence.n >= MIN_ANSWERS
 
     def against(self, *columns: Labels) -> Surveyed:
         """The joint table of the answers and these columns."""
         rows = np.flatnonzero(np.all([c != NO_LABEL for c in (self.answer, *columns)], axis=0))
-        terms = np.zeros((len(rows), *[len(self.counts.labels)] * (len(columns) + 1)))
-        cells = [column[rows].astype(np.int64) for column in (self.answer, *columns)]
-        terms[np.arange(len(rows)), *cells] = 1
-        return self.design.evidence(rows, terms)
+        cells = np.column_stack([self.answer, *columns])[rows].astype(np.int64)
+        return self.design.table(rows, cells, len(self.counts.labels))
+
+    def _together(self, rows: Ints, tallies: Ints) -> Evidence:
+        """The sums of a figure on all the raters, from these rows' tallies."""
+        design, ordinal = self.design, self.counts.ordinal
+        if not is_long(tallies.shape[1]):
+            return design.evidence(rows, many_raters.terms_of(tallies, ordinal))
+        sums = many_raters.sums_of(tallies, design.weight[rows], ordinal)
+        terms = TallyTerms(sums)
+        short = design.evidence(rows, terms(tallies))
+        return Condensed(sums, short.n, short, terms.expand)
 
     def _rare(self, enough: NDArray[np.bool_]) -> list[str]:
         labels = zip(self.counts.labels, enough, strict=True)
@@ -154,7 +163,7 @@ class AuditAnswers:
         counted = tables.counted_together(self.votes, self.counts)
         tallies = tables.with_column(counted.tallies(len(self.counts.labels)), self.answer)
         rows, ordinal = np.flatnonzero(tallies.sum(axis=1) >= 2), self.counts.ordinal
-        sums = self.design.evidence(rows, many_raters.terms_of(tallies[rows], ordinal))
+        sums = self._together(rows, tallies[rows])
         if not self.are_enough(sums):
             return Overall.undefined(TOO_FEW, sums.n, ordinal=ordinal)
         overall = measure_overall(sums, self.counts.labels, ordinal)

@@ -14,10 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from hsadjudicate.agreement import bootstrap, many_raters, tables
+from hsadjudicate.agreement import bootstrap, long_lists, many_raters, tables
 from hsadjudicate.agreement.bootstrap import DRAWS, FEWEST_CLUSTERS, SEED, gamma_rows
 from hsadjudicate.agreement.counts import NO_LABEL, Clusters, Ints, Labels
 from hsadjudicate.agreement.evidence import Bounds, Evidence, Floats, Formula
+from hsadjudicate.agreement.long_lists import Condensed, TallyTerms, is_long
 from hsadjudicate.agreement.survey import Z
 
 _DRAWN_SINGLY = 200
@@ -38,6 +39,13 @@ class _Kinds:
         hashes, first, kind = np.unique(posts @ multipliers, return_index=True, return_inverse=True)
         return cls(posts[first[hashes != 0]], np.bincount(kind, alike, len(hashes))[hashes != 0])
 
+    def regrouped(self, old: Ints, new: Ints, columns: int) -> "_Kinds":
+        """With the posts of each of these columns in its new one, and no others."""
+        moves = sparse.csr_array(
+            (np.ones(len(old), dtype=np.int64), (old, new)), shape=(self.posts.shape[1], columns)
+        )
+        return _Kinds.of(self.posts @ moves, self.alike)
+
     def design_effect(self, agreement: Floats) -> float:
         """How much clustering multiplies the variance of agreement, which is given by column.
 
@@ -48,12 +56,12 @@ class _Kinds:
         clustered, single = self.alike @ (self.posts @ residual) ** 2, totals @ residual**2
         return max(1.0, float((clustered + totals.sum() / self.alike.sum()) / (single + 1)))
 
-    def draws(self, terms: Floats | None = None) -> Floats:
+    def draws(self, terms: sparse.csr_array | None = None) -> Floats:
         """Of each column's total, or of the sums of these terms, which have a row per column.
 
         The clusters that hold most of some sum are drawn singly. The others add up to a normal.
         """
-        adds = self.posts.astype(float) if terms is None else self.posts @ sparse.csr_array(terms)
+        adds = self.posts.astype(float) if terms is None else self.posts @ terms
         totals = self.alike @ adds
         share = (adds / np.where(totals > 0, totals, 1)).max(axis=1).toarray().ravel()
         singly, rest = np.split(np.argsort(-share, kind="stable"), [_DRAWN_SINGLY])
@@ -100,6 +108,60 @@ def _cells_read(formula: Formula, table: Ints) -> Floats:
     return np.asarray(slope > 1e-12 * slope.max(), dtype=float)
 
 
+def _in_blocks(terms_of: Callable[[Ints], Floats], groups: Ints) -> sparse.csr_array:
+    """Their terms, a row for each."""
+    parts = (terms_of(groups[block]) for block in long_lists.blocks(len(groups)))
+    return sparse.vstack([sparse.csr_array(x.reshape(len(x), -1)) for x in parts], format="csr")
+
+
+def _of_table(kinds: _Kinds, table: Ints) -> Evidence:
+    """`kinds` has a column for each cell."""
+    agreement = np.ptp(np.indices(table.shape), axis=0).ravel() == 0
+    draws, size = kinds.draws(), kinds.design_effect(agreement.astype(float))
+    found = bootstrap.table_with_prior(table, lambda x: draws + size * gamma_rows(x))
+    return _Widened(
+        found.sums, found.n, found, lambda each: kinds.widening(_cells_read(each, table))
+    )
+
+
+def _of_sums(
+    kinds: _Kinds,
+    point: Evidence,
+    terms: sparse.csr_array,
+    agreement: Floats,
+    with_prior: Callable[..., Evidence],
+) -> Evidence:
+    """`terms` and `agreement` have a row for each column of `kinds`."""
+    if point.sums.ndim > 1 and is_long(point.sums.shape[-1]):
+        adds, every = kinds.posts @ terms, np.arange(len(kinds.alike))
+        draws = bootstrap.draw_long(lambda some: adds[some].toarray(), every, kinds.alike)
+    else:
+        draws = kinds.draws(terms)
+    resampled = with_prior(point, draws, size=kinds.design_effect(agreement))
+    factor = kinds.widening(np.ones(len(agreement)))
+    return _Widened(point.sums, point.n, resampled, lambda _: factor)
+
+
+def _of_tallies(kinds: _Kinds, point: Evidence, tallies: Ints, ordinal: bool) -> Evidence:
+    """`kinds` has a column for each of these distinct tallies."""
+    cast, weight = tallies.sum(axis=1), kinds.alike @ kinds.posts
+    condensed = TallyTerms(point.sums) if is_long(tallies.shape[1]) else None
+    terms_of = condensed or partial(many_raters.terms_of, ordinal=ordinal)
+    usual = int(np.bincount(cast, weight).argmax())
+    with_prior = partial(bootstrap.tallies_with_prior, usual_votes=usual, terms_of=terms_of)
+    agreement = (tallies * (tallies - 1) / (cast * (cast - 1))[:, None]).sum(axis=1)
+    found = _of_sums(kinds, point, _in_blocks(terms_of, tallies), agreement, with_prior)
+
+    def against_the_rest(label: int) -> Evidence:
+        two, kind = tables.distinct_rows(long_lists.two_tallies(tallies[:, label], cast))
+        sums = Evidence(many_raters.sums_of(two, np.bincount(kind, weight), False), point.n)
+        return _of_tallies(kinds.regrouped(np.arange(len(kind)), kind, len(two)), sums, two, False)
+
+    if condensed is None:
+        return found
+    return Condensed(point.sums, point.n, found, condensed.expand, against_the_rest)
+
+
 class ClusterBootstrap:
     """Evidence from the rows of one `Counts`."""
 
@@ -112,13 +174,6 @@ class ClusterBootstrap:
         )
         self._kinds = _Kinds.of(posts, np.ones(len(names)))
 
-    def _by(self, rows: Ints, column: Ints, columns: int) -> _Kinds:
-        """With the posts of each of these rows in its column, and no others."""
-        moves = sparse.csr_array(
-            (np.ones(len(rows), dtype=np.int64), (rows, column)), shape=(len(self._weight), columns)
-        )
-        return _Kinds.of(self._kinds.posts @ moves, self._kinds.alike)
-
     def table(self, labels: int, *columns: Labels) -> Evidence:
         """The joint table of two or three raters."""
         table = tables.joint_table(columns, self._weight, labels)
@@ -126,14 +181,20 @@ class ClusterBootstrap:
         if point.n < FEWEST_CLUSTERS:
             return point
         rows = np.flatnonzero(np.logical_and.reduce([column != NO_LABEL for column in columns]))
-        cells = np.ravel_multi_index([column[rows] for column in columns], table.shape)
-        kinds = self._by(rows, np.asarray(cells), table.size)
-        agreement = np.ptp(np.indices(table.shape), axis=0).ravel() == 0
-        draws, size = kinds.draws(), kinds.design_effect(agreement.astype(float))
-        resampled = bootstrap.table_with_prior(table, lambda x: draws + size * gamma_rows(x))
-        return _Widened(
-            point.sums, point.n, resampled, lambda each: kinds.widening(_cells_read(each, table))
-        )
+        cell = np.asarray(np.ravel_multi_index([column[rows] for column in columns], table.shape))
+        if not is_long(labels):
+            return _of_table(self._kinds.regrouped(rows, cell, table.size), table)
+        cells = np.argwhere(table)
+        kinds = self._kinds.regrouped(rows, np.flatnonzero(table).searchsorted(cell), len(cells))
+
+        def against_the_rest(label: int) -> Evidence:
+            two = kinds.regrouped(np.arange(len(cells)), (cells != label) @ [2, 1], 4)
+            return _of_table(two, long_lists.two_by_two(table, label))
+
+        terms = _in_blocks(partial(long_lists.cell_terms, labels=labels), cells)
+        agreement = (np.ptp(cells, axis=1) == 0).astype(float)
+        short = _of_sums(kinds, point, terms, agreement, bootstrap.margins_with_prior)
+        return Condensed(point.sums, point.n, short, long_lists.margins, against_the_rest)
 
     def sums(
         self,
@@ -147,24 +208,15 @@ class ClusterBootstrap:
         """`point`, to which these rows add the `terms` of their kind. `agreement` is by kind."""
         if point.n < FEWEST_CLUSTERS:
             return point
-        kinds = self._by(rows, kind, len(terms))
-        resampled = with_prior(point, kinds.draws(terms), size=kinds.design_effect(agreement))
-        factor = kinds.widening(np.ones(len(terms)))
-        return _Widened(point.sums, point.n, resampled, lambda _: factor)
+        kinds = self._kinds.regrouped(rows, kind, len(terms))
+        return _of_sums(kinds, point, sparse.csr_array(terms), agreement, with_prior)
 
     def tallies(self, point: Evidence, tallies: Ints, ordinal: bool) -> Evidence:
         """`point`, with draws from each row's tally."""
         if point.n < FEWEST_CLUSTERS:
             return point
         rows = np.flatnonzero(tallies.sum(axis=1) >= 2)
-        distinct, kind = np.unique(tallies[rows], axis=0, return_inverse=True)
-        terms = many_raters.terms_of(distinct, ordinal)
-        usual = int(np.bincount(tallies[rows].sum(axis=1), self._weight[rows]).argmax())
-        return self.sums(
-            point,
-            rows,
-            kind.ravel(),
-            terms.reshape(len(distinct), -1),
-            terms[:, many_raters.AGREEING].sum(axis=1),
-            partial(bootstrap.tallies_with_prior, usual_votes=usual, ordinal=ordinal),
+        distinct, kind = tables.distinct_rows(tallies[rows])
+        return _of_tallies(
+            self._kinds.regrouped(rows, kind, len(distinct)), point, distinct, ordinal
         )

@@ -39,9 +39,8 @@ def _are_seldom_wrong_together(
         return False
     # Were their errors independent, they would give the same wrong label this often.
     size = int(max(labels.max(), a.max(), b.max())) + 1
-    cells = [
-        np.bincount(labels * size + np.maximum(x, 0), both * (x != labels), size**2) for x in (a, b)
-    ]
+    row = labels.astype(np.int64) * size
+    cells = [np.bincount(row + np.maximum(x, 0), both * (x != labels), size**2) for x in (a, b)]
     of_label = np.repeat(np.bincount(labels, both, size), size)
     expected = (cells[0] * cells[1] / np.maximum(of_label, 1)).sum()
     # The root of a count varies alike at any size.

@@ -33,6 +33,10 @@ class Evidence:
         """`on_scale` is for a formula in which a wide disagreement costs more than a narrow one."""
         return None
 
+    def of_label(self, label: int) -> tuple["Evidence", int]:
+        """The evidence for one label's own figures, and the label's position in it."""
+        return self, label
+
     def measure(
         self,
         formula: Formula,

@@ -16,6 +16,7 @@ from hsadjudicate.agreement.bootstrap import resample_table, resample_tallies
 from hsadjudicate.agreement.counts import NO_LABEL, Counts, Ints, Labels, Patterns
 from hsadjudicate.agreement.evidence import Evidence
 from hsadjudicate.agreement.exclusions import Moved
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.soundness import missing_votes, of_truth
 from hsadjudicate.agreement.statistic import Doubts
 from hsadjudicate.agreement.view import (
@@ -51,6 +52,10 @@ def _pair(cells: bytes, labels: int, ordinal: bool, intervals: bool, doubts: Dou
     return measure_pair(_evidence(cells, labels, intervals), ordinal).under(doubts)
 
 
+# A long list's tables are large, so few of them are kept.
+_long_score, _long_pair = lru_cache(128)(_score.__wrapped__), lru_cache(256)(_pair.__wrapped__)
+
+
 class Outcome(NamedTuple):
     """The positions of a post's decided and final labels, and the final one's `Origin`."""
 
@@ -67,10 +72,7 @@ class _Tallies:
         self.tallies, self.weight = tables.distinct_tallies(tallies, weight)
         self._added: Counter[tuple[int, ...]] = Counter()
         # Whole numbers, by votes per post, so that no run of moves can drift from a recount.
-        moments = many_raters.moments(self.tallies, ordinal) * self.weight[:, None, None]
-        most_votes = int(tallies.sum(axis=1).max(initial=0)) + 1  # A decision can add one.
-        self._moments = np.zeros((most_votes + 1, *moments.shape[1:]), dtype=np.int64)
-        np.add.at(self._moments, self.tallies.sum(axis=1), moments)
+        self._moments = many_raters.summed_moments(self.tallies, self.weight, ordinal).astype(int)
 
     def add(self, tally: Ints, posts: int) -> None:
         if (missing := int(tally.sum()) + 1 - len(self._moments)) > 0:
@@ -92,9 +94,10 @@ class _Tallies:
     def measure(self, labels: tuple[str, ...], intervals: bool) -> Overall:
         evidence = self.sums()
         if intervals and evidence.n:
-            tallies = np.vstack([self.tallies, *self._added])
-            weight = np.array([*self.weight, *self._added.values()])
-            distinct = tables.distinct_tallies(tallies, weight)
+            distinct = self.tallies, self.weight
+            if self._added:
+                weight = np.append(self.weight, [*self._added.values()])
+                distinct = tables.distinct_tallies(np.vstack([self.tallies, *self._added]), weight)
             evidence = resample_tallies(evidence, *distinct, self._ordinal)
         return measure_overall(evidence, labels, self._ordinal)
 
@@ -277,6 +280,7 @@ class LiveCounts:
     ) -> View:
         raters, first = self._raters, int(self._includes_reference)
         soundness, labels, ordinal = self._soundness, self._labels, self._ordinal
+        measured, paired = (_long_score, _long_pair) if is_long(len(labels)) else (_score, _pair)
         names = {number: raters[number].name for number in against.models}
         labelled, voted = int(against.posts.sum()), origins.sum(axis=1).tolist()
         scored = against.own.sum(axis=(1, 2))
@@ -286,7 +290,7 @@ class LiveCounts:
             posts = origins[number].tolist()
             doubts = soundness.of_score(raters[number], posts, resolved=resolved)
             doubts = doubts.with_caveats(missing_votes(lacking))
-            return _score(table.tobytes(), labels, ordinal, intervals, doubts)
+            return measured(table.tobytes(), labels, ordinal, intervals, doubts)
 
         def own_score(number: int) -> Score:
             name = raters[number].name
@@ -301,7 +305,7 @@ class LiveCounts:
                 if number in names and (voted[number] if other in names else table.sum()) < due
             ]
             doubts = soundness.of_all([raters[a], raters[b]]).with_caveats(missing_votes(lacking))
-            return _pair(table.tobytes(), len(labels), ordinal, intervals, doubts)
+            return paired(table.tobytes(), len(labels), ordinal, intervals, doubts)
 
         scores = {raters[number].name: own_score(number) for number in self._scored}
         shared = {}

@@ -27,7 +27,19 @@ def moments(tallies: Ints, ordinal: bool = False) -> Ints:
     return np.concatenate([nominal, tallies[:, :, None] * others], axis=1)
 
 
-def terms(moments: Ints, votes: Ints) -> Floats:
+def summed_moments(tallies: Ints, weight: Ints | Floats, ordinal: bool) -> Floats:
+    """The `moments` of all these posts, for each number of votes on a post, from 0."""
+    cast, labels = tallies.sum(axis=1), tallies.shape[1]
+    found = np.zeros((cast.max(initial=0) + 1, 2 + (labels if ordinal else 0), labels))
+    for size in np.flatnonzero(np.bincount(cast)):
+        theirs, posts = tallies[cast == size].astype(float), weight[cast == size]
+        votes = posts @ theirs
+        pairs = (theirs.T * posts) @ theirs - np.diag(votes)
+        found[size] = [votes, pairs.diagonal(), *(pairs if ordinal else ())]
+    return found
+
+
+def terms(moments: Ints | Floats, votes: Ints) -> Floats:
     """What each row adds to the sums. A row may add up posts with the same number of `votes`."""
     tally, pairs, size = moments[:, 0], moments[:, 1], votes[:, None]
     nominal = np.stack([tally / size, pairs / (size * (size - 1)), tally], axis=1)
@@ -37,6 +49,12 @@ def terms(moments: Ints, votes: Ints) -> Floats:
 def terms_of(tallies: Ints, ordinal: bool) -> Floats:
     """What a post with each of these tallies adds to the sums."""
     return terms(moments(tallies, ordinal), tallies.sum(axis=1))
+
+
+def sums_of(tallies: Ints, weight: Ints | Floats, ordinal: bool) -> Floats:
+    """The sums for posts with these tallies, each of two or more votes."""
+    summed = summed_moments(tallies, weight, ordinal)
+    return np.asarray(terms(summed[2:], np.arange(2, len(summed))).sum(axis=0))
 
 
 def _per_post(sums: Floats) -> tuple[Floats, Floats]:
@@ -80,11 +98,16 @@ def alpha(sums: Floats) -> Floats:
     return np.asarray(1 - (votes - 1) * observed / expected)
 
 
-def alpha_ordinal(sums: Floats) -> Floats:
-    """Alpha, where two labels differ by the squared gap of their mean ranks among all the votes."""
-    votes = sums[VOTES]
+def rank_distances(votes: Floats) -> Floats:
+    """For each two labels, the squared gap of their mean ranks among all the votes."""
     rank = votes.cumsum(axis=0) - votes / 2
-    distance = (rank[:, None] - rank[None]) ** 2
+    return np.asarray((rank[:, None] - rank[None]) ** 2)
+
+
+def alpha_ordinal(sums: Floats) -> Floats:
+    """Alpha, where labels differ by their `rank_distances`."""
+    votes = sums[VOTES]
+    distance = rank_distances(votes)
     observed = (sums[COINCIDENCES] * distance).sum(axis=(0, 1))
     expected = (votes[:, None] * votes[None] * distance).sum(axis=(0, 1))
     return np.asarray(1 - (votes.sum(axis=0) - 1) * observed / expected)

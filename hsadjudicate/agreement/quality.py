@@ -5,17 +5,20 @@ post. It needs no true label, and no majority that their own vote helped to make
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from hsadjudicate.agreement import tables, two_raters
-from hsadjudicate.agreement.bootstrap import resample_pairs
+from hsadjudicate.agreement.bootstrap import resample_long_pairs, resample_pairs
 from hsadjudicate.agreement.counts import Counts, Ints
 from hsadjudicate.agreement.evidence import Floats
 from hsadjudicate.agreement.live import LiveCounts
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.measures import ONE_LABEL
 from hsadjudicate.agreement.statistic import Statistic
+from hsadjudicate.agreement.two_raters import Margins
 from hsadjudicate.records import Role
 
 MIN_POSTS = 20
@@ -58,10 +61,40 @@ def _kappa(pairs: Floats, weight: Ints, nobody: str) -> Statistic:
     return resample_pairs(pairs[met], weight[met]).measure(two_raters.cohen, ONE_LABEL)
 
 
+def _long_kappa(
+    margins: Callable[[Ints], Floats], met: Ints, weight: Ints, nobody: str
+) -> Statistic:
+    """`margins` gives those of the tables of some groups, of which `met` have any pair."""
+    if not len(met):
+        return Statistic(None, 0, reason=nobody)
+    pairs = resample_long_pairs(lambda groups: margins(met[groups])[:, None], weight[met])
+    return pairs.measure(lambda sums: two_raters.cohen(Margins(sums[0])), ONE_LABEL)
+
+
+def _long_kappas(own: Ints, others: Floats, weight: Ints) -> tuple[Statistic, Statistic]:
+    """`_kappas` from the margins of the same tables, without their costs."""
+    one, cast = np.eye(others.shape[1]), others.sum(axis=1, keepdims=True)
+
+    def with_them(groups: Ints) -> Floats:
+        said, rest = one[own[groups]], others[groups]
+        return np.stack([said * rest, said * cast[groups], rest, 0 * rest], axis=1)
+
+    def among(groups: Ints) -> Floats:
+        rest = others[groups]
+        return np.stack([rest * (rest - 1) / (cast[groups] - 1), rest, rest, 0 * rest], axis=1)
+
+    return (
+        _long_kappa(with_them, np.flatnonzero(cast > 0), weight, NO_OTHERS),
+        _long_kappa(among, np.flatnonzero(cast > 1), weight, ONE_OTHER),
+    )
+
+
 def _kappas(own: Ints, tallies: Ints, weight: Ints) -> tuple[Statistic, Statistic]:
     """Theirs with the others, and the others' among themselves."""
     one = np.eye(tallies.shape[1])
     others = tallies - one[own]
+    if is_long(len(one)):
+        return _long_kappas(own, others, weight)
     among = others[:, :, None] * (others[:, None, :] - one)
     # Each of the others' votes counts once, as it does in the annotator's own table.
     among /= np.maximum(others.sum(axis=1) - 1, 1)[:, None, None]
@@ -75,7 +108,7 @@ def measure_quality(counts: Counts) -> list[Quality]:
     Every rater of `counts` is taken as an annotator.
     """
     votes, labels = counts.patterns, len(counts.labels)
-    tallies, tally = np.unique(votes.tallies(labels), axis=0, return_inverse=True)
+    tallies, tally = tables.distinct_rows(votes.tallies(labels))
     shared = tallies.sum(axis=1)[tally][votes.row] >= 2
     shape = (len(counts.raters), labels, len(tallies))
     keys = np.ravel_multi_index((votes.rater, votes.label, tally[votes.row]), shape)[shared]

@@ -54,7 +54,7 @@ def draw(
 
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(len(stratum))
-    # There are at most 130 strata, and a stable sort of short integers takes linear time.
+    # There are at most about 200 strata, and a stable sort of short integers takes linear time.
     grouped = shuffled[np.argsort(stratum[shuffled].astype(np.int16), kind="stable")]
     place = np.arange(len(stratum)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     # A random time within each post's turn keeps the reviewer from sensing a cycle of strata.

@@ -1,17 +1,26 @@
 """Estimates from a stratified sample, with a linearised variance (Cochran 1977)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
+from hsadjudicate.agreement import long_lists
 from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.agreement.evidence import Bounds, Evidence, Floats, Formula
 from hsadjudicate.agreement.statistic import Statistic
 
 Z = NormalDist().inv_cdf(0.975)
+
+
+def _table(cells: Ints, weight: Ints | Floats, labels: int) -> Floats:
+    table = np.zeros((labels,) * cells.shape[1])
+    np.add.at(table, tuple(cells.T), weight)
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,18 @@ class Design:
         """These rows add these terms to the sums, and all others add nothing."""
         sums = np.tensordot(self.weight[rows], terms, axes=1)
         return Surveyed(sums, int(self.real[rows].sum()), self, rows, terms)
+
+    def table(self, rows: Ints, cells: Ints, labels: int) -> "Surveyed":
+        """The joint table of some raters. `cells` has their labels in each of these rows."""
+        if cells.shape[1] > 1 and long_lists.is_long(labels):
+            table, terms = (
+                _table(cells, self.weight[rows], labels),
+                long_lists.cell_terms(cells, labels),
+            )
+            return SurveyedMargins(table, int(self.real[rows].sum()), self, rows, terms, cells)
+        terms = np.zeros((len(rows), *[labels] * cells.shape[1]))
+        terms[np.arange(len(rows)), *cells.T] = 1
+        return self.evidence(rows, terms)
 
     def variance(self, spread: Floats, answers: Ints | Floats) -> Floats:
         """Of a total, given the variance within each stratum and the answers from it."""
@@ -80,6 +101,27 @@ class Surveyed(Evidence):
         variance = self.design.variance(self.spread(formula), self.design.answered)
         margin = Z * float(np.sqrt(variance))
         return value - margin, value + margin
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyedMargins(Surveyed):
+    """A table of a long list, whose variance comes from its margins. `cells` has each row's."""
+
+    cells: Ints
+
+    @cached_property
+    def seen(self) -> Floats:
+        return _table(self.cells, self.design.real[self.rows], len(self.sums))
+
+    @cached_property
+    def _margins(self) -> Surveyed:
+        return self.design.evidence(self.rows, self.terms)
+
+    def spread(self, formula: Callable[[Any], Floats]) -> Floats:
+        return self._margins.spread(lambda sums: formula(long_lists.margins(sums)))
+
+    def of_label(self, label: int) -> tuple[Evidence, int]:
+        return self.design.table(self.rows, (self.cells != label).astype(np.int64), 2), 0
 
 
 def prevalence(totals: Surveyed, label: int, is_census: bool) -> Statistic:

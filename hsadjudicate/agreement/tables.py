@@ -87,17 +87,25 @@ def with_first_rater(votes: Patterns, column: Labels) -> Patterns:
     return Patterns(votes.size, row, np.insert(votes.rater, at, 0), label)
 
 
-def distinct_tallies(tallies: Ints, weight: Ints) -> tuple[Ints, Ints]:
-    """Each tally of two or more votes that some post has, in sorted order, and its weight."""
+def distinct_rows(tallies: Ints) -> tuple[Ints, Ints]:
+    """The distinct tallies in sorted order, and each row's place among them."""
     base, labels = int(tallies.max(initial=0)) + 1, tallies.shape[1]
     if base**labels < 2**63:
         places = base ** np.arange(labels - 1, -1, -1)
         codes = tallies @ places
         known = np.unique(codes)
-        distinct, group = known[:, None] // places % base, np.searchsorted(known, codes)
-    else:
-        distinct, group = np.unique(tallies, axis=0, return_inverse=True)
-    total = np.bincount(group.ravel(), weight, len(distinct)).astype(np.int64)
+        return known[:, None] // places % base, np.searchsorted(known, codes)
+    # As big-endian bytes, rows sort in the same order, and ten times as fast.
+    narrow = np.ascontiguousarray(tallies, np.min_scalar_type(base).newbyteorder(">"))
+    rows = narrow.view(f"V{narrow.itemsize * labels}").ravel()
+    _, first, place = np.unique(rows, return_index=True, return_inverse=True)
+    return tallies[first], place
+
+
+def distinct_tallies(tallies: Ints, weight: Ints) -> tuple[Ints, Ints]:
+    """Each tally of two or more votes that some post has, in sorted order, and its weight."""
+    distinct, group = distinct_rows(tallies)
+    total = np.bincount(group, weight, len(distinct)).astype(np.int64)
     kept = (total != 0) & (distinct.sum(axis=1) >= 2)
     return distinct[kept], total[kept]
 

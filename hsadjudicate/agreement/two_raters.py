@@ -2,8 +2,10 @@
 
 A table has a row for each label of the first rater, who plays the truth where one is needed, and
 a column for each label of the second. Any further axes hold many tables at once, such as a
-bootstrap's. An undefined value is NaN.
+bootstrap's. An undefined value is NaN. A formula that takes no `label` must also accept `Margins`.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,29 +13,54 @@ from numpy.typing import NDArray
 from hsadjudicate.agreement.evidence import Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """Stands for a table of many labels, of which only these parts are known, a row for each."""
+
+    DIAGONAL, ROWS, COLUMNS, COSTS, PARTS = range(5)
+
+    parts: Floats
+
+    def __len__(self) -> int:
+        return int(self.parts.shape[1])
+
+    def sum(self, axis: int | tuple[int, int]) -> Floats:
+        sums: Floats = self.parts[self.COLUMNS if axis == 0 else self.ROWS]
+        return sums if isinstance(axis, int) else sums.sum(axis=0)
+
+    def trace(self) -> Floats:
+        return np.asarray(self.parts[self.DIAGONAL].sum(axis=0))
+
+
+Table = Floats | Margins
+
+
 def _kappa(total: Floats, agreed: Floats, chance: Floats) -> Floats:
     # Left in counts, the terms are exact, so that 0 and undefined are exactly that.
     return (total * agreed - chance) / (total * total - chance)
 
 
-def accuracy(table: Floats) -> Floats:
+def accuracy(table: Table) -> Floats:
     """The share of posts on which the two agree."""
     return np.asarray(table.trace() / table.sum(axis=(0, 1)))
 
 
-def cohen(table: Floats) -> Floats:
+def cohen(table: Table) -> Floats:
     """(po - pe) / (1 - pe), with pe from each rater's own label shares (Cohen 1960)."""
     rows, columns = table.sum(axis=1), table.sum(axis=0)
     return _kappa(rows.sum(axis=0), table.trace(), (rows * columns).sum(axis=0))
 
 
-def weighted(table: Floats) -> Floats:
+def weighted(table: Table) -> Floats:
     """Kappa in which a disagreement costs the square of its steps on the scale (Cohen 1968)."""
     steps = np.arange(len(table))
     cost = (steps[:, None] - steps) ** 2
     rows, columns = table.sum(axis=1), table.sum(axis=0)
     expected = (rows * (cost @ columns)).sum(axis=0)
-    observed = cost.ravel() @ table.reshape(cost.size, *table.shape[2:])
+    if isinstance(table, Margins):
+        observed = table.parts[Margins.COSTS].sum(axis=0)
+    else:
+        observed = cost.ravel() @ table.reshape(cost.size, *table.shape[2:])
     return np.asarray(1 - rows.sum(axis=0) * observed / expected)
 
 
@@ -49,9 +76,9 @@ def commonest(table: Floats) -> int:
     return int(table.sum(axis=1).argmax())
 
 
-def share(table: Floats, chosen: int) -> Floats:
+def share(table: Table, chosen: int) -> Floats:
     """The accuracy of always answering this label."""
-    return np.asarray(table[chosen].sum(axis=0) / table.sum(axis=(0, 1)))
+    return np.asarray(table.sum(axis=1)[chosen] / table.sum(axis=(0, 1)))
 
 
 def precision(table: Floats, label: int) -> Floats:
@@ -77,12 +104,18 @@ def used_labels(table: Floats) -> NDArray[np.integer]:
     return np.flatnonzero(table.sum(axis=1) + table.sum(axis=0))
 
 
-def macro_f1(table: Floats, chosen: NDArray[np.integer]) -> Floats:
+def macro_f1(table: Table, chosen: NDArray[np.integer]) -> Floats:
     """The mean F1 of these labels."""
     used = (table.sum(axis=0) + table.sum(axis=1))[chosen]
-    return np.asarray((2 * table[chosen, chosen] / used).mean(axis=0))
+    both = (
+        table.parts[Margins.DIAGONAL, chosen]
+        if isinstance(table, Margins)
+        else table[chosen, chosen]
+    )
+    return np.asarray((2 * both / used).mean(axis=0))
 
 
-def cohen_difference(table: Floats) -> Floats:
+def cohen_difference(table: Floats | list[Margins]) -> Floats:
     """From a table of the truth by two raters: the first rater's kappa less the second's."""
-    return cohen(table.sum(axis=2)) - cohen(table.sum(axis=1))
+    first, second = table if isinstance(table, list) else (table.sum(axis=2), table.sum(axis=1))
+    return cohen(first) - cohen(second)

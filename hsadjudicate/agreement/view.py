@@ -211,7 +211,8 @@ def measure_pair(table: Evidence, ordinal: bool) -> Pair:
 
 
 def _measure_label(table: Evidence, label: int) -> Figures:
-    figures = measure_all(measures.OF_A_RATERS_LABEL, table, label=label)
+    own, place = table.of_label(label)
+    figures = measure_all(measures.OF_A_RATERS_LABEL, own, label=place)
     if figures["kappa"].value is None and not table.sums[label].any():
         figures["kappa"] = replace(figures["kappa"], reason=UNUSED_LABEL)
     return figures
@@ -235,11 +236,12 @@ def measure_overall(sums: Evidence, labels: Sequence[str], ordinal: bool) -> Ove
     return Overall(
         figures=measure_all(applying(measures.OF_ALL_RATERS, ordinal), sums),
         by_label={
-            name: sums.measure(
-                partial(many_raters.label_fleiss, label=at),
+            name: own.measure(
+                partial(many_raters.label_fleiss, label=place),
                 ONE_LABEL if sums.sums[many_raters.VOTES, at] else "nobody used this label",
             )
             for at, name in enumerate(labels)
+            for own, place in [sums.of_label(at)]
         },
     )
 

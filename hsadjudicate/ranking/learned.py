@@ -10,6 +10,7 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels
 from hsadjudicate.agreement.evidence import Floats
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.ranking import regression
 from hsadjudicate.ranking.plain import RankedVotes
 from hsadjudicate.ranking.regression import Features
@@ -60,9 +61,14 @@ class _Features:
 
 
 def _with_reference(features: Features, predicted: Floats, reference: Labels) -> Features:
-    """The first two features are the prediction, and whether a label is the reference's."""
-    said = reference[:, None] == np.arange(features.shape[1])
-    by_reference = np.broadcast_to(said[:, None, :], (*said.shape, said.shape[1]))
+    """The first two features are the prediction, and whether a label is the reference's.
+
+    Only a short list gets a weight for each pair of labels. No review has the decisions to learn a
+    long list's.
+    """
+    said = reference[:, None] == np.arange(labels := features.shape[1])
+    by_reference = np.broadcast_to(said[:, None, :], (*said.shape, labels))
+    by_reference = by_reference[..., :0] if is_long(labels) else by_reference
     return np.concatenate([predicted[..., None], said[..., None], by_reference, features], axis=2)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsadjudicate.agreement.evidence import Floats
+from hsadjudicate.agreement.long_lists import is_long
 
 Features = NDArray[np.float32]
 """By post, label and feature."""
@@ -36,26 +37,31 @@ def most_posts(labels: int, features: int) -> int:
 def fit(features: Features, targets: NDArray[np.integer], prior: Floats, penalty: float) -> Floats:
     """Weights for `predict`, under a ridge penalty toward `prior`, the shared weights to expect."""
     posts, labels, width = features.shape
-    spread = np.hstack([np.ones((labels, 1)), _OWN_SCALE * np.eye(labels)])
-    design = np.einsum("nkf,kj->nkjf", features, spread).reshape(posts, labels, -1)
-    flat, rows = design.reshape(posts * labels, -1), np.arange(posts)
-    centre = np.concatenate([prior, np.zeros(labels * width)])
+    kind = np.dtype("float32" if is_long(labels) else "float64")  # The first takes half the time.
+    by_label, rows = features.swapaxes(0, 1).astype(kind, order="C"), np.arange(posts)
+    # A label's weights are the shared plus its own. This is the least penalty on that sum.
+    own = (np.eye(labels) - 1 / (labels + _OWN_SCALE**2)) / _OWN_SCALE**2
+    ridge, centre = penalty * np.kron(own, np.eye(width)), np.tile(prior, labels).astype(float)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logs = log_probabilities((flat @ weights).reshape(posts, labels))
-        return penalty / 2 * ((weights - centre) ** 2).sum() - logs[rows, targets].sum(), logs
+        logits = by_label @ weights.reshape(labels, width, 1).astype(kind)
+        logs = log_probabilities(logits[..., 0].T.astype(float))
+        return (weights - centre) @ ridge @ (weights - centre) / 2 - logs[rows, targets].sum(), logs
 
-    weights, observed = centre, design[rows, targets].sum(axis=0)
+    weights, each = centre, np.arange(labels)
+    observed = ((targets == each[:, None])[:, None] @ by_label).ravel()
     current, logs = loss(weights)
     for _ in range(50):
-        chance = np.exp(logs)
-        expected = np.einsum("nk,nkd->nd", chance, design)
-        slope = expected.sum(axis=0) - observed + penalty * (weights - centre)
-        curvature = (flat * chance.reshape(-1, 1)).T @ flat - expected.T @ expected
-        step = np.linalg.solve(curvature + penalty * np.eye(len(weights)), slope)
+        by_chance = np.exp(logs).astype(kind).T[..., None] * by_label
+        expected = by_chance.swapaxes(0, 1).reshape(posts, -1)
+        slope = expected.sum(axis=0, dtype=float) - observed + ridge @ (weights - centre)
+        curvature = ridge - expected.T @ expected
+        blocks = curvature.reshape(labels, width, labels, width)
+        blocks[each, :, each] += by_chance.swapaxes(1, 2) @ by_label
+        step = np.linalg.solve(curvature, slope)
         if slope @ step < 1e-3:
             break
         while (tried := loss(weights - step))[0] > current:
             step /= 2
         weights, (current, logs) = weights - step, tried
-    return np.asarray(spread @ weights.reshape(labels + 1, width))
+    return weights.reshape(labels, width)

@@ -80,9 +80,30 @@ def _stacked(
     return canvas
 
 
+def _share_grid(rows: dict[str, Sequence[int]], labels: Sequence[str]) -> Canvas | None:
+    """For more labels than colours can tell apart: a row for each, and a column for each rater."""
+    if not (rows := {name: row for name, row in rows.items() if sum(row)}):
+        return None
+    shares: Floats = np.array([np.divide(row, sum(row)) for row in rows.values()]).T
+    canvas = Canvas(figsize=(3.5 + 0.5 * len(rows), 1 + 0.2 * len(labels)), layout="constrained")
+    axes = canvas.subplots()
+    edges = [np.arange(len(names) + 1) - 0.5 for names in (rows, labels)]
+    cells = axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.6 * shares.max() else "black"
+        axes.text(column, row, f"{share:.1%}", ha="center", va="center", color=colour, size=7)
+    axes.set_xticks(range(len(rows)), _legible(rows), rotation=30, ha="right")
+    axes.set_yticks(range(len(labels)), _legible(labels))
+    axes.invert_yaxis()
+    canvas.colorbar(cells, label="Share of votes", format=PercentFormatter(1), aspect=40)
+    return canvas
+
+
 def _distribution(results: Results) -> Canvas | None:
     summary = results.summary
     rows: dict[str, Sequence[int]] = {name: summary.distribution[name] for name in results.shown}
+    if len(summary.labels) > len(_COLOURS):
+        return _share_grid(rows, summary.labels)
     return _stacked(rows, summary.labels, _COLOURS, "Share of votes")
 
 

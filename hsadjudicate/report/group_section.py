@@ -7,6 +7,7 @@ from statistics import median
 from hsadjudicate.agreement import measures
 from hsadjudicate.agreement.bootstrap import FEWEST_CLUSTERS
 from hsadjudicate.agreement.differing_groups import LEVEL
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.soundness import SETTLED_COLUMN
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import Score, View
@@ -77,7 +78,7 @@ def _columns(results: Results, rows: Sequence[_Row]) -> list[_Column]:
     columns = [_Column(title, [row.headline() for row in rows], is_plotted=True)]
     if is_scored:
         columns.append(_Column("Cohen's kappa", [row.kappa() for row in rows], with_interval))
-        for label in summary.labels:
+        for label in () if is_long(len(summary.labels)) else summary.labels:  # The JSON has them.
             rates = [row.false_positives(label) for row in rows]
             column = _Column(f"False {label}", rates, is_plotted=True)
             if len(summary.labels) > _LABELS_WITH_INTERVALS:

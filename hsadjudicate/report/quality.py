@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.quality import MIN_POSTS, Quality
 from hsadjudicate.agreement.statistic import Statistic, band
 from hsadjudicate.report.as_json import Json, plain_statistic
 from hsadjudicate.report.document import Block, Heading, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated, value, with_interval
 from hsadjudicate.report.results import tie_breakers
+from hsadjudicate.report.view_tables import commonest
 from hsadjudicate.text import counted, listed
 
 NO_ANNOTATORS = (
@@ -62,7 +64,13 @@ class QualityResults:
     def table(
         self, caption: str, annotators: Sequence[Quality], top: int | None = None
     ) -> PrintedTable:
-        shown = annotators[:top]
+        shown, long = annotators[:top], is_long(len(self.labels))
+
+        def shares(annotator: Quality) -> list[str]:
+            if long:
+                return [commonest(self.labels, annotator.shares, ".0%")]
+            return [f"{share:.0%}" for share in annotator.shares]
+
         rows = [
             [
                 each.name,
@@ -70,16 +78,17 @@ class QualityResults:
                 with_interval(each.kappa),
                 "–" if each.others.value is None else value(each.others),
                 f"{each.kappa.n:,}",
-                *(f"{share:.0%}" for share in each.shares),
+                *shares(each),
             ]
             for each in shown
         ]
         notes = []
         if len(shown) < len(annotators):
             notes.append(f"These are the first {top} of {len(annotators):,}. --top shows more.")
-        said = [f"Said {label}" for label in self.labels]
+        said = ["Said most"] if long else [f"Said {label}" for label in self.labels]
         header = ["Annotator", "Votes", "Kappa [95% interval]", "Others", "n", *said]
-        return PrintedTable(f"{caption} ({self.place})", header, rows, notes=notes)
+        words = (0, len(header) - 1) if long else (0,)
+        return PrintedTable(f"{caption} ({self.place})", header, rows, words, notes)
 
     def _opening(self) -> Iterator[str]:
         yield f"{counted(len(self.annotators), 'annotator')} in {self.place}."

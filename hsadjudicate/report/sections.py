@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, replace
 
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.tables import DistinctLabels
 from hsadjudicate.agreement.view import View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
@@ -13,6 +14,7 @@ from hsadjudicate.report.results import Adjudicators, Results, WithExcluded, lon
 from hsadjudicate.report.view_tables import (
     WITH_EXCLUDED,
     ViewTables,
+    confusion_rows,
     headline_table,
     headline_views,
 )
@@ -95,11 +97,11 @@ def _distribution(results: Results) -> PrintedTable:
         columns = zip(*summary.distribution.values(), strict=True)
         counts.append(("(all raters)", tuple(map(sum, columns))))
     counts.append(("(final labels)", summary.final_distribution))
-    return PrintedTable(
-        f"Class distribution ({results.place})",
-        ["Rater", *summary.labels, "Total"],
-        [[name, *_numbers([*votes, sum(votes)])] for name, votes in counts],
-    )
+    header = ["Label" if is_long(len(summary.labels)) else "Rater", *summary.labels, "Total"]
+    rows = [[name, *_numbers([*votes, sum(votes)])] for name, votes in counts]
+    if is_long(len(summary.labels)):
+        header, *rows = map(list, zip(header, *rows, strict=True))
+    return PrintedTable(f"Class distribution ({results.place})", header, rows)
 
 
 def non_vote_table(results: Results) -> PrintedTable:
@@ -163,14 +165,14 @@ def _changes(results: Results) -> Iterator[Block]:
     yield Paragraph(text)
     if summary.reference is None:
         return
-    yield PrintedTable(
-        f"From the vote of {summary.reference} to the final label ({results.place})",
-        ["Vote", *(f"To {label}" for label in summary.labels), "Conflict"],
-        [
-            [label, *_numbers(row)]
-            for label, row in zip(summary.labels, summary.reference_to_final, strict=True)
-        ],
-    )
+    caption = f"From the vote of {summary.reference} to the final label ({results.place})"
+    labels, changes = summary.labels, summary.reference_to_final
+    if is_long(len(labels)):
+        rows = list(confusion_rows([*labels, "conflict"], changes))
+        yield PrintedTable(caption, ["Vote", "Posts", "Kept", "Changed to"], rows, (0, 3))
+    else:
+        rows = [[label, *_numbers(row)] for label, row in zip(labels, changes, strict=True)]
+        yield PrintedTable(caption, ["Vote", *(f"To {x}" for x in labels), "Conflict"], rows)
     rows = [
         [rater, name, with_interval(score.kappa), percent(score.accuracy), f"{score.kappa.n:,}"]
         for rater in results.shown

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hsadjudicate.agreement import measures
+from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.measures import Measure, Scale
 from hsadjudicate.agreement.soundness import ONE_SIDED
 from hsadjudicate.agreement.statistic import Statistic, band
@@ -15,6 +16,8 @@ from hsadjudicate.text import listed
 
 WITH_EXCLUDED = "with the excluded"
 BASELINE = "The baseline is the accuracy of always answering the commonest label."
+WHOLE_MATRIX = "stats --json has the count for every pair of labels."
+_NAMED = 3
 _WEAK_KAPPA = 0.4
 _SMALL_GAIN = 0.05
 _PARADOX = 0.3
@@ -35,6 +38,21 @@ def _cells(lines: Sequence[Measure], figures: Figures) -> list[str]:
 
 def _titles(lines: Sequence[Measure]) -> list[str]:
     return [measure.title for measure in lines]
+
+
+def commonest(labels: Sequence[str], amounts: Sequence[float], style: str = ",.0f") -> str:
+    """The few labels with the largest amounts, then the others as one: a long list's whole row."""
+    ranked = sorted(zip(labels, amounts, strict=True), key=lambda each: -each[1])
+    parts = [*ranked[:_NAMED], ("others", sum(amount for _, amount in ranked[_NAMED:]))]
+    return ", ".join(f"{name} ({amount:{style}})" for name, amount in parts if amount)
+
+
+def confusion_rows(labels: Sequence[str], matrix: Sequence[Sequence[float]]) -> Iterator[list[str]]:
+    """For each label that has posts: their number, those that keep it, and where the others go."""
+    for label, row in enumerate(matrix):
+        if any(row):
+            others = commonest(labels, [0 if at == label else x for at, x in enumerate(row)])
+            yield [labels[label], f"{sum(row):,.0f}", f"{row[label]:,.0f}", others]
 
 
 def _verdict(a: str, b: str, difference: Statistic) -> str:
@@ -173,13 +191,22 @@ class ViewTables:
             yield PrintedTable(f"Each label {caption}", header, rows, (0, 1))
 
     def confusion(self) -> PrintedTable:
+        caption = f"Confusion against {self.truth} ({self.where})"
+        if is_long(len(self.labels)):
+            rows = [
+                [name, label, *(Stated(cell, score.accuracy) for cell in cells)]
+                for name, score in self._scores.items()
+                for label, *cells in confusion_rows(self.labels, score.confusion)
+            ]
+            header = ["Rater", "Label", "Posts", "Said so", "Said instead"]
+            return PrintedTable(caption, header, rows, (0, 1, 4), [WHOLE_MATRIX])
         rows = [
             [name, self.labels[label], *(Stated(f"{posts:,.0f}", score.accuracy) for posts in row)]
             for name, score in self._scores.items()
             for label, row in enumerate(score.confusion)
         ]
         header = ["Rater", "Label", *(f"Said {label}" for label in self.labels)]
-        return PrintedTable(f"Confusion against {self.truth} ({self.where})", header, rows, (0, 1))
+        return PrintedTable(caption, header, rows, (0, 1))
 
     def on_each(self) -> Iterator[str]:
         """The findings on the raters who are shown."""
