@@ -10,6 +10,8 @@ from hsadjudicate.formats.layouts.known import layout_of
 from hsadjudicate.formats.layouts.survey import answers_to
 from hsadjudicate.formats.options import ImportOptions, rater_words
 from hsadjudicate.formats.table import column_key
+from hsadjudicate.formats.tables import file_kind
+from hsadjudicate.formats.vote_parser import NO_ANSWERS
 from hsadjudicate.importing.labels import NOT_KNOWN, labels_are_open, new_scheme
 from hsadjudicate.importing.questions import is_unnamed
 from hsadjudicate.question import FIRST_NAME, Question
@@ -17,7 +19,7 @@ from hsadjudicate.scheme import DEFAULT_SCHEME, EMPTY_SET, Scheme, label_key
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import answer_columns
 from hsadjudicate.store.questions import find_question, list_questions, question_of
-from hsadjudicate.text import listed_some
+from hsadjudicate.text import counted, listed_some
 
 _NO_OTHERS = (
     "Its layout ({}) knows no other question. Import each with --question NAME, or let --guess "
@@ -47,7 +49,8 @@ def plan_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions
     if options.multi and is_first and not has_labels and labels_are_open(store):
         # The default labels are no set's, so a project's first set takes what the files have.
         found = [answers_to(layout_of(x).read, x, options.label_column) for x in inputs]
-        spellings = tuple(sorted({spelling for each in found for spelling in each.spellings}))
+        given = {spelling for each in found for spelling in each.spellings}
+        spellings = tuple(sorted(x for x in given if label_key(x) not in NO_ANSWERS))
         step = replace(step, known=replace(step.known, spellings=spellings))
     return [step]
 
@@ -76,33 +79,20 @@ class _Survey:
 
     def named_step(self) -> Step:
         """For --question alone."""
-        options = self._options
-        main = self._named() or (self._default() if self._is_for_the_first() else None)
+        options, main = self._options, self._main()
         if main and main.problem and not (self._asked or options.labels):
             raise self._inputs[0].error(
                 None,
                 f"{quoted(main.name)} cannot be read: {main.problem}. If it is a choice, list its "
                 "labels with --labels.",
             )
-        if main:
-            return self._step(main, options, self._inputs)
-        if not (options.label_column or options.counts):
-            if len(self._choices) == 1:  # The file's one question, whatever it is called there.
-                only = self._choices[0]
-                return replace(self._step(only, options, self._inputs), known=NOT_KNOWN)
-            has_labels = self._asked or options.labels
-            if self._choices and has_labels and not rater_words(options):
-                columns = listed_some((quoted(each.column or "") for each in self._choices), "or")
-                raise self._inputs[0].error(
-                    None,
-                    f"it has no question {quoted(options.question or '')}. Name its answers with "
-                    f"--label-column: {columns}.",
-                )
-        return Step(options, NOT_KNOWN, self._inputs)
+        if main or options.label_column or options.counts or len(self._choices) != 1:
+            return self._step(main or NOT_KNOWN, options, self._inputs)
+        # The file's one question is meant, but its labels must not make a question of a typo.
+        return replace(self._step(self._choices[0], options, self._inputs), known=NOT_KNOWN)
 
     def every_step(self) -> list[Step]:
-        options = self._options
-        main = self._named() or self._default()
+        options, main = self._options, self._main()
         steps = [self._further(each) for each in self._known.values() if each is not main]
         is_renamed = bool(main) and not options.question and is_unnamed(self._store, options)
         own = options.question or (main.name if main and is_renamed else self._own_name)
@@ -127,9 +117,23 @@ class _Survey:
             steps.insert(len(steps) if is_follow_up else 0, first)
         return self._linked(steps)
 
-    def _is_for_the_first(self) -> bool:
-        first = list_questions(self._store)[0]
-        return self._asked == first if self._asked else is_unnamed(self._store, self._options)
+    def _main(self) -> FileQuestion | None:
+        """The one that the options are about. Only the first question may go unmatched by name."""
+        options, first = self._options, list_questions(self._store)[0]
+        is_first = self._asked == first if self._asked else is_unnamed(self._store, options)
+        if main := self._named() or (self._default() if is_first else None):
+            return main
+        is_table = all(file_kind(file) != "jsonl" for file in self._inputs)
+        has_columns = options.label_column or options.counts or (is_table and rater_words(options))
+        is_known = options.question and (self._asked or options.labels)
+        if is_known and len(self._choices) > 1 and not has_columns:
+            columns = listed_some((quoted(each.column or "") for each in self._choices), "or")
+            raise self._inputs[0].error(
+                None,
+                f"it has no question {quoted(options.question or '')}. Name its answers with "
+                f"--label-column: {columns}.",
+            )
+        return None
 
     def _named(self) -> FileQuestion | None:
         """The one that the options name, or that their question was filled from before."""
@@ -218,8 +222,8 @@ class _Survey:
                 try:
                     problem = "" if new_scheme(step.files, step.options, known) else "it is empty"
                 except InputError:
-                    few = len(known.spellings) < 3
-                    problem = f"it has too {'few' if few else 'many'} different answers"
+                    answers = counted(len(known.spellings), "different answer")
+                    problem = f"its {answers} cannot be a question's labels"
             if problem:
                 self._inputs[0].remarks.append(
                     f"Left out {quoted(known.column or name)}: {problem}. If it is a choice, "

@@ -47,12 +47,14 @@ class Indexer:
         """Its id. A new one is added."""
         key = " ".join([f"{rater}:{label}" for rater, label in cast])
         store, own = self._store, f"FROM main.patterns WHERE question = {self._store.question:d}"
-        known = store.value(f"SELECT id {own} AND votes = ?", [key])
+        # Most of a set's patterns are new, so that case takes the fewer statements.
+        known = store.value(
+            f"""INSERT OR IGNORE INTO main.patterns
+            VALUES (?, (SELECT coalesce(max(id) + 1, 0) {own}), ?) RETURNING id""",
+            [store.question, key],
+        )
         if known is None:
-            known = store.value(f"SELECT coalesce(max(id) + 1, 0) {own}")
-            store.execute(
-                "INSERT INTO main.patterns VALUES (?, ?, ?)", [store.question, known, key]
-            )
+            known = store.value(f"SELECT id {own} AND votes = ?", [key])
         return int(known)
 
     def score(self, cast: Cast, probabilities: Mapping[int, Sequence[float]]) -> int:

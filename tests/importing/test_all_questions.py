@@ -307,3 +307,24 @@ def test_a_plain_table_knows_no_other_question(run):
     assert "--question NAME" in message
     assert "--guess" in message
     assert len(answers()) == 1
+
+
+@pytest.mark.parametrize("more", [(), ("--all-questions",), ("--rater", "Ana=A")])
+def test_a_corpus_own_labels_never_fill_a_question_with_a_mistyped_name(run, more):
+    run("import", lewidi("1,0", {"offensive language detection": "1,1"}))
+    message = run("import", "t.json", "--question=ofensive", "--labels=0,1", *more, code=2).stderr
+    assert '"annotations" or "offensive language detection"' in message
+
+
+def test_a_choice_with_more_answers_than_a_question_may_have_is_left_out_by_name(run):
+    lines = [
+        {
+            **{"id": str(n), "displayed_text": f"post {n}", "user_id": "ana"},
+            "label_annotations": {"kind": {"NOT": "1"}, "topic": {f"t{n}": "1"}},
+        }
+        for n in range(33)
+    ]
+    message = run("import", json_lines("t.jsonl", lines), "--all-questions").stderr
+    assert '"topic": its 33 different answers cannot' in message
+    run("import", json_lines("t.jsonl", lines[:32]), "--all-questions")
+    assert len(set(answers("topic").values())) == 32

@@ -20,7 +20,7 @@ Reader = Callable[[InputFile, VoteParser], Iterator[Record]]
 
 _NO_QUESTION = "\0"
 _MOST_SPELLINGS = 1000
-_IN_A_SET = re.compile(r"(?<=\w)[#|\n](?=\w)")
+_IN_A_SET = re.compile(r"(?<=\S)[#|\n](?=\S)")
 """How doccano, MTurk and CrowdFlower join an answer's labels."""
 
 
@@ -35,11 +35,12 @@ class _Collector(VoteParser):
         self.answers, self.problem = 0, ""
 
     def cell_of(self, line: int, name: object, answer: object) -> str:
-        if isinstance(answer, list) and len(answer) != 1 and not is_spans(answer):
-            self._count(list(map(cell_text, answer)))
-            return ""
-        is_one = isinstance(answer, list) and not is_spans(answer)
-        return cell_text(answer[0] if isinstance(answer, list) and is_one else answer)
+        if not isinstance(answer, list) or is_spans(answer):
+            return cell_text(answer)
+        if len(answer) == 1:
+            return cell_text(answer[0])
+        self._count(list(map(cell_text, answer)))
+        return ""
 
     def label(self, line: int, cell: str) -> None:
         cell = cell.strip()
