@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Counts, Ints, Labels
+from hsadjudicate.agreement.counts import NO_LABEL, Counts, Ints, Labels, Mask
 from hsadjudicate.agreement.evidence import Floats
 from hsadjudicate.records import Role
 
@@ -86,11 +86,10 @@ def _p_value(lead: Floats, weight: Floats, n: float, epsilon: float) -> float:
     return float(stats.t.cdf((mean - epsilon) / math.sqrt(variance / (n - 1)), n - 1))
 
 
-def _balancing(human: _LeftOut) -> Floats:
-    """One over the frequency of the others' majority label. Tied labels share the post."""
-    tied = human.others == human.others.max(axis=1, keepdims=True)
+def balancing(tied: Mask, posts: Ints) -> Floats:
+    """One over the frequency of the others' majority label. `tied` labels share the post."""
     shares = tied / tied.sum(axis=1, keepdims=True)
-    frequency = human.posts @ shares
+    frequency = posts @ shares
     return np.asarray(shares @ (1 / np.where(frequency > 0, frequency, np.inf)))
 
 
@@ -137,15 +136,20 @@ class AltTest:
         rejected = (np.atleast_1d(adjusted) <= LEVEL).tolist()
         return Form([Comparison(*each, no) for each, no in zip(found, rejected, strict=True)])
 
+    def _scores(self, said: Labels) -> Iterator[tuple[Floats, Floats, Ints, Floats]]:
+        """For each human's groups of posts: their score, the model's, the posts and `balancing`."""
+        for human in self._left_out.values():
+            rows, others = np.arange(len(human.rows)), human.others.astype(float)
+            balance = balancing(others == others.max(axis=1, keepdims=True), human.posts)
+            yield others[rows, human.own], others[rows, said[human.rows]], human.posts, balance
+
     def _compare(
         self, said: Labels, epsilon: float, balanced: bool
     ) -> Iterator[tuple[int, float, float]]:
-        for human in self._left_out.values():
-            rows = np.arange(len(human.rows))
-            theirs, its = human.others[rows, human.own], human.others[rows, said[human.rows]]
+        for theirs, its, posts, balance in self._scores(said):
             human_wins, model_wins = theirs >= its, its >= theirs
-            each = _balancing(human) if balanced else np.ones(len(human.rows))
-            weight = each * human.posts
+            each = balance if balanced else np.ones(len(posts))
+            weight = each * posts
             n = weight.sum() ** 2 / (weight @ each)
             p = _p_value(human_wins.astype(float) - model_wins, weight, n, epsilon)
-            yield int(human.posts.sum()), float(np.average(model_wins, weights=weight)), p
+            yield int(posts.sum()), float(np.average(model_wins, weights=weight)), p

@@ -17,7 +17,7 @@ from hsadjudicate.agreement.counts import NO_LABEL, Counts, Ints, Labels, Patter
 from hsadjudicate.agreement.evidence import Evidence
 from hsadjudicate.agreement.exclusions import Moved
 from hsadjudicate.agreement.long_lists import is_long
-from hsadjudicate.agreement.soundness import missing_votes, of_truth
+from hsadjudicate.agreement.soundness import of_truth
 from hsadjudicate.agreement.statistic import Doubts
 from hsadjudicate.agreement.view import (
     Overall,
@@ -289,7 +289,7 @@ class LiveCounts:
         def score(number: int, table: Ints, lacking: Sequence[str]) -> Score:
             posts = origins[number].tolist()
             doubts = soundness.of_score(raters[number], posts, resolved=resolved)
-            doubts = doubts.with_caveats(missing_votes(lacking))
+            doubts = doubts.with_caveats(soundness.of_gaps(lacking))
             return measured(table.tobytes(), labels, ordinal, intervals, doubts)
 
         def own_score(number: int) -> Score:
@@ -304,7 +304,9 @@ class LiveCounts:
                 for number, other in ((a, b), (b, a))
                 if number in names and (voted[number] if other in names else table.sum()) < due
             ]
-            doubts = soundness.of_all([raters[a], raters[b]]).with_caveats(missing_votes(lacking))
+            doubts = soundness.of_all([raters[a], raters[b]]).with_caveats(
+                soundness.of_gaps(lacking)
+            )
             return paired(table.tobytes(), len(labels), ordinal, intervals, doubts)
 
         scores = {raters[number].name: own_score(number) for number in self._scored}
@@ -323,7 +325,7 @@ class LiveCounts:
             else:
                 a, b = self._pairs[fixed].tolist()
                 pairs[raters[a].name, raters[b].name] = pair(a, b, self._pair_tables[fixed])
-        caveats = missing_votes(name for n, name in names.items() if 0 < voted[n] < voted[-1])
+        caveats = soundness.of_gaps(name for n, name in names.items() if 0 < voted[n] < voted[-1])
         if first:
             caveats += of_truth(against.posts, labelled)
             caveats += soundness.of_corrections(origins[-1].tolist()) if resolved else ()

@@ -53,6 +53,13 @@ def _distances() -> Floats:
     return np.asarray(1 - alike)
 
 
+def distance(a: NDArray[np.integer], b: NDArray[np.integer]) -> Floats:
+    """Between sets that have a bit for each label."""
+    return np.asarray(
+        _distances()[np.bitwise_count(a), np.bitwise_count(b), np.bitwise_count(a & b)]
+    )
+
+
 class _Answers:
     """The distinct answers among some votes. `of_vote` has each vote's place among them."""
 

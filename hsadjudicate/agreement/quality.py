@@ -55,6 +55,10 @@ def _place(annotator: Quality) -> tuple[int, int, float]:
     return (1, -annotator.kappa.n, kappa) if annotator.has_too_few_votes else (0, 0, kappa)
 
 
+def worst_first(annotators: list[Quality]) -> list[Quality]:
+    return sorted(annotators, key=_place)
+
+
 def _kappa(pairs: Floats, weight: Ints, nobody: str) -> Statistic:
     if not (met := pairs.any(axis=(1, 2))).any():
         return Statistic(None, 0, reason=nobody)
@@ -126,4 +130,4 @@ def measure_quality(counts: Counts) -> list[Quality]:
             kappas = _kappas(own[theirs], tallies[tally[theirs]], weight[theirs])
             kappa, others = (each.under(doubts) if each.n else each for each in kappas)
             found.append(Quality(counts.raters[number].name, tuple(distribution), kappa, others))
-    return sorted(found, key=_place)
+    return worst_first(found)

@@ -41,6 +41,10 @@ OTHERS_SEEN = (
     "each shared post was answered with another adjudicator's decision in view. Share posts with "
     "review --shard and --overlap, or review --blind"
 )
+UNPAIRED_TICKS = (
+    "the import had only each label's count of ticks, not who gave which labels together. Use each "
+    "label's figures, or import each rater's own answers"
+)
 
 UNSETTLED = Caveat(
     "Hard posts are left out, because the annotators differ and nobody has decided.",
@@ -97,6 +101,11 @@ MORE_TO_EXCLUDE = Caveat(
 BULK_UNREAD = Caveat(
     "This counts labels given in bulk or by a model, which nobody has read.",
     "Decide them one by one to leave them out.",
+)
+NOT_APPLICABLE_COUNTS = Caveat(
+    "“Not applicable” counts as an answer, so this measures the parent question too.",
+    "For this question's own labels, use the agreement among the votes that apply.",
+    title="Note",
 )
 
 # These are said of some raters.
@@ -190,6 +199,14 @@ class Soundness:
     """The roles whose votes are restated by a column that picked the posts in scope."""
     answers: Mapping[str, Answered] = field(default_factory=dict)
     """For each person, or for none if nobody has abstained."""
+    counts_not_applicable: bool = False
+    """Whether that is one of a follow-up's answers."""
+    not_asked: frozenset[str] = frozenset()
+    """The models that lack a vote only where their own answers close the follow-up."""
+
+    def of_gaps(self, models: Iterable[str]) -> tuple[Caveat, ...]:
+        """`missing_votes`, for those that had a vote to give."""
+        return missing_votes(name for name in models if name not in self.not_asked)
 
     def counted(self, raters: Sequence[Rater]) -> list[bool]:
         """Whether each counts in a figure on them all. Tie-breakers do only if they are needed."""
@@ -264,7 +281,11 @@ class Soundness:
         people = {rater.name for rater in raters} & self.chosen.people
         extra = self.chosen.extra_votes and any(rater.role in ANNOTATORS for rater in raters)
         caveats = _about(_CHOSEN_PEOPLE, sorted(people)) + self._abstained(r.name for r in raters)
+        caveats += self._of_answers_counted()
         return Doubts(None, (*caveats, EXTRA_VOTES) if extra else caveats)
+
+    def _of_answers_counted(self) -> tuple[Caveat, ...]:
+        return (NOT_APPLICABLE_COUNTS,) if self.counts_not_applicable else ()
 
     def _abstained(self, names: Iterable[str]) -> tuple[Caveat, ...]:
         answers = [self.answers[name] for name in names if name in self.answers]
@@ -311,7 +332,7 @@ class Soundness:
     def of_reference(self) -> tuple[Caveat, ...]:
         """For the reference's own votes against the audit's answers."""
         chosen = _about(_CHOSEN_PEOPLE, self.chosen.people & {self.reference})
-        return chosen + self._abstained([str(self.reference)])
+        return chosen + self._abstained([str(self.reference)]) + self._of_answers_counted()
 
     def of_alt_test(self, name: str, humans: Sequence[Rater], tested: int) -> tuple[Caveat, ...]:
         return self._taught_by(name, humans) + ((FEW_ANNOTATORS,) if tested < 3 else ())

@@ -19,6 +19,8 @@ class Caveat:
     """One sentence. If it is about some `raters`, {} stands for their names."""
     remedy: str
     raters: tuple[str, ...] = ()
+    title: str = "Provisional"
+    """What opens its footnote."""
 
     @property
     def why(self) -> str:

@@ -1,7 +1,7 @@
 """Everything that is known about agreement among some raters on some posts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,13 +31,35 @@ class Summary:
     original: View
     resolved: View
     audit: Estimate | None
+    with_not_applicable: View | None = None
+    """A follow-up's original view with that answer, which the later views can be compared with."""
 
     @property
     def views(self) -> Mapping[str, View]:
-        views = {"original": self.original, "resolved": self.resolved}
-        if self.audit and self.audit.view:
-            views["estimated"] = self.audit.view
-        return views
+        views = {
+            "original": self.original,
+            "with_not_applicable": self.with_not_applicable,
+            "resolved": self.resolved,
+            "estimated": self.audit and self.audit.view,
+        }
+        return {name: view for name, view in views.items() if view}
+
+    def completed(self, whole: "Summary") -> "Summary":
+        """A follow-up's, with all that rests on decisions from the one with "not applicable"."""
+        return replace(
+            self,
+            final_distribution=whole.final_distribution[:-1],
+            reference_to_final=whole.reference_to_final,
+            original=with_sound_scores(self.original, whole.original, self.reference),
+            with_not_applicable=whole.original,
+            resolved=whole.resolved,
+            audit=whole.audit,
+        )
+
+
+def with_sound_scores(own: View, whole: View, reference: str | None) -> View:
+    """A follow-up's view. Scores against final labels are those with "not applicable"."""
+    return own if reference else replace(whole, overall=own.overall, pairs=own.pairs)
 
 
 def _distribution(counts: Counts) -> dict[str, tuple[int, ...]]:

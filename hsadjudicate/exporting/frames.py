@@ -9,6 +9,7 @@ from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import View
 from hsadjudicate.records import SOURCES, Role
 from hsadjudicate.report.results import Results
+from hsadjudicate.report.set_results import SetResults, common_of
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
@@ -78,30 +79,42 @@ def _figures(view: View, reference: str | None) -> Iterator[_Row]:
             yield name, reference, None, None, figure
 
 
-def statistics(results: Results) -> pd.DataFrame:
-    """A row per figure: view, statistic, a, b, label, value, low, high, n, reason, warning.
+def _views(results: Results) -> dict[str | None, Mapping[str, View]]:
+    """By group. Those of all posts are under None."""
+    views = {name: view for name, view in results.views.items() if not name.startswith("humans")}
+    groups = results.groups.largest if results.groups else ()
+    return {None: views, **{group.value: group.views for group in groups}}
 
-    With --by, a last column has the `group`, which is missing in the rows for all posts.
-    """
-    whole = results.with_excluded
-    every = {
-        "annotators": results.people.annotators,
-        **results.summary.views,
-        "with_excluded": whole and whole.original,
-        "annotators_with_excluded": whole and whole.people.annotators,
-    }
-    views = {name: view for name, view in every.items() if view}
-    if results.adjudicators:
-        views["adjudicators"] = results.adjudicators.view
-    parts: dict[str | None, Mapping[str, View]] = {None: views}
-    if results.groups:
-        parts |= {group.value: group.views for group in results.groups.largest}
-    rows = [
+
+def _statistics(results: Results) -> list[tuple[object, ...]]:
+    return [
         (name, *what, *(getattr(figure, part) for part in _OF_A_FIGURE), group)
-        for group, its_views in parts.items()
+        for group, its_views in _views(results).items()
         for name, view in its_views.items()
         for *what, figure in _figures(view, results.summary.reference)
     ]
+
+
+def _set_statistics(results: SetResults) -> list[tuple[object, ...]]:
+    rows: list[tuple[object, ...]] = []
+    for group, views in _views(results.common).items():
+        masi = results.masi if group is None else results.masi_by_group[group]
+        for name in views:
+            figure = [getattr(masi[name], part) for part in _OF_A_FIGURE]
+            rows.append((name, "alpha_masi", None, None, None, *figure, group, None))
+    return rows + [(*row, label) for label, x in results.members.items() for row in _statistics(x)]
+
+
+def statistics(results: Results | SetResults) -> pd.DataFrame:
+    """A row per figure: view, statistic, a, b, label, value, low, high, n, reason, warning.
+
+    With --by, a further column has the `group`, which is missing in the rows for all posts. For a
+    set the last is `member`, which has the set's label, and is missing in the rows of MASI alpha.
+    """
     columns = ["view", "statistic", "a", "b", "label", *_OF_A_FIGURE, "group"]
-    frame = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_NUMBERS, float))
-    return frame if results.groups else frame.drop(columns="group")
+    if isinstance(results, SetResults):
+        frame = pd.DataFrame(_set_statistics(results), columns=[*columns, "member"])
+    else:
+        frame = pd.DataFrame(_statistics(results), columns=columns)
+    frame = frame.astype(dict.fromkeys(_NUMBERS, float))
+    return frame if common_of(results).groups else frame.drop(columns="group")

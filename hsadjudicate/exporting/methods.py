@@ -9,11 +9,12 @@ from hsadjudicate.agreement import bootstrap
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.corpora import CORPORA
 from hsadjudicate.history import BulkRule
+from hsadjudicate.question import Question
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.document import Block, Heading, Paragraph, Verbatim
 from hsadjudicate.report.results import Results, tie_breakers
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import (
     bulk_actions,
@@ -52,8 +53,12 @@ def _data(store: Store, scope: Scope, results: Results, imported: Sequence[str])
     split = "" if results.split is None else f" of the split {results.split}"
     yield (
         f"We analysed {counted(summary.posts, 'post')}{split} with hsadjudicate {VERSION}, using "
-        f"the labels {listed(summary.labels, 'and')}."
+        f"the labels {listed(results.question.scheme.labels, 'and')}."
     )
+    if results.question.scheme.multi:
+        yield "An answer is any set of these, the empty one included."
+    if results.applying:
+        yield str(results.applying)
     if conditions := scope.conditions(whole=True):
         yield f"They are the posts where {conditions}."
     for file in files:
@@ -136,6 +141,20 @@ def _statistics(results: Results) -> Iterator[str]:
             "Krippendorff's ordinal distance, and weighted kappa uses quadratic weights on the "
             "steps of the whole scale."
         )
+    if results.question.scheme.multi:
+        yield (
+            "Agreement on whole sets is Krippendorff's alpha with the MASI distance (Passonneau "
+            "2006). A set's other figures take each label as a question of yes or no, and so does "
+            "the rule for final labels. An annotator's kappa is pooled over the labels (De Vries "
+            "et al. 2008), and the alt-test scores two sets by one minus their MASI distance."
+        )
+    if results.applying:
+        yield (
+            "A vote on a follow-up applies unless its rater's own answer to the parent closes it, "
+            "and a follow-up's posts are those on which some vote applies. Its resolved and "
+            "estimated views, and scores against final labels, cover all posts and count “not "
+            "applicable” as an answer, so that no decision chooses their posts."
+        )
     unit = "posts"
     if clustering := results.clustering:
         unit = f"the {counted(clustering.clusters, 'cluster')} of posts"
@@ -155,7 +174,7 @@ def _statistics(results: Results) -> Iterator[str]:
         )
 
 
-def _bulk(decisions: int, rule: BulkRule | None, snapshot: Snapshot) -> str:
+def _bulk(decisions: int, rule: BulkRule | None, snapshot: QuestionState) -> str:
     """It gives the rule's raters by their names of today."""
     posts = counted(decisions, "post")
     if rule is None:
@@ -187,12 +206,12 @@ def _exclusions(store: Store, excluded: Ints, results: Results) -> Iterator[str]
     if common and (rest := results.excluded_posts - sum(posts for _, posts in common)):
         parts.append(f"{rest:,} for another or no stated reason")
     given = f": {listed(parts, 'and')}" if parts else ""
-    total = counted(results.summary.posts + results.excluded_posts, "post")
+    total = counted(results.whole.summary.posts + results.excluded_posts, "post")
     yield f"Of {total}, adjudicators excluded {results.excluded_posts:,}{given}."
 
 
 def _adjudication(
-    store: Store, snapshot: Snapshot, scope: Scope, results: Results
+    store: Store, snapshot: QuestionState, scope: Scope, results: Results
 ) -> Iterator[str]:
     sources, in_scope = results.sources, scope.mask(snapshot)
     decided = (ever_decided_by(store, name) for name in list_adjudicators(store))
@@ -241,23 +260,53 @@ def _paragraphs(*sentences: Iterable[str]) -> Iterator[Paragraph]:
     return map(Paragraph, filter(None, map(" ".join, sentences)))
 
 
-def methods(
-    store: Store,
-    snapshot: Snapshot,
-    scope: Scope,
-    results: Results,
-    described: Mapping[str, ModelDescription],
-) -> Iterator[Block]:
-    """A model that is not `described` had its predictions imported."""
-    reference = results.summary.reference
-    models = [rater.name for rater in results.summary.raters if rater.role is Role.MODEL]
+@dataclass(frozen=True)
+class Analysed:
+    """One question of a report. A model that is not `described` had its predictions imported."""
+
+    store: Store
+    state: QuestionState
+    scope: Scope
+    results: Results
+    """Of a set, its `common` ones."""
+    described: Mapping[str, ModelDescription]
+
+
+def _asked(question: Question) -> str:
+    kinds = {"set": "any set of", "scale": "a scale of", "choice": "one of"}
+    answer = f"{kinds[question.kind]} {counted(len(question.scheme.labels), 'label')}"
+    if condition := question.condition:
+        answer += f", only where {condition.parent} is {listed(condition.labels)}"
+    return f"{question.name} ({answer})"
+
+
+def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
+    said: set[str] = set()
+
+    def once(sentences: Iterable[str]) -> list[str]:
+        """For what the questions share."""
+        new = [sentence for sentence in sentences if sentence not in said]
+        said.update(new)
+        return new
+
     yield Heading("Methods", level=1)
-    yield from _paragraphs(
-        _data(store, scope, results, [name for name in models if name not in described]),
-        _exclusions(store, scope.excluded(snapshot), results),
-        _rater_changes(list_changes(store)),
-    )
-    for name in filter(described.__contains__, models):
-        yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))
-        yield from map(Verbatim, described[name].quotations)
-    yield from _paragraphs(_statistics(results), _adjudication(store, snapshot, scope, results))
+    if parts[1:]:
+        asked = listed([_asked(part.state.question) for part in parts], "and")
+        yield Paragraph(f"The posts were asked {len(parts)} questions: {asked}.")
+    for part in parts:
+        store, state, scope, results = part.store, part.state, part.scope, part.results
+        reference, described = results.summary.reference, part.described
+        models = [rater.name for rater in results.summary.raters if rater.role is Role.MODEL]
+        if parts[1:]:
+            yield Heading(f"Question {state.question.name}")
+        yield from _paragraphs(
+            _data(store, scope, results, [name for name in models if name not in described]),
+            once(_exclusions(store, scope.excluded(state), results)),
+            once(_rater_changes(list_changes(store))),
+        )
+        for name in filter(described.__contains__, models):
+            yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))
+            yield from map(Verbatim, described[name].quotations)
+        yield from _paragraphs(
+            once(_statistics(results)), _adjudication(store, state, scope, results)
+        )

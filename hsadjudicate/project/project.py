@@ -48,7 +48,6 @@ from hsadjudicate.review.session import Session
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.loading import Loaded, as_snapshot, load_state
-from hsadjudicate.state.quality import gather_quality
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import WhereKeyword
@@ -225,6 +224,19 @@ class Project:
         """`_reading`, with the scope settled on that snapshot."""
         with self._reading() as snapshot:
             yield snapshot, scope.settled(self.store, snapshot)
+
+    @contextmanager
+    def _reading_question(self, scope: Scope) -> Iterator[tuple[QuestionState, Scope]]:
+        """The same for any kind of question."""
+        with self._reading_state() as state:
+            yield state, scope.settled(self.store, state)
+
+    @contextmanager
+    def _reading_questions(self, scope: Scope) -> Iterator[tuple[list[QuestionState], list[Scope]]]:
+        """`_reading_all`, with a scope for each."""
+        with self._reading_all() as states:
+            each = zip(scope.for_each(states), states, strict=True)
+            yield states, [own.settled(self.store, state) for own, state in each]
 
     @contextmanager
     def _importing(self, dry_run: bool = False) -> Iterator[Store]:
@@ -490,15 +502,19 @@ class Project:
     @_takes_question
     def rater_quality(self, **keywords: Any) -> list[dict[str, Any]]:
         """The annotators, worst first, as `raters quality --json` gives them."""
-        with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
-            return gather_quality(snapshot, scope).as_json()
+        from hsadjudicate.state.quality import gather_quality
+
+        with self._reading_question(Scope.of(**keywords)) as (state, scope):
+            return gather_quality(state, scope).as_json()
 
     @_takes_question
     def rater_quality_tables(self, *, top: int | None = None, **keywords: Any) -> list[Block]:
         """The sentences and tables that `raters quality` prints."""
+        from hsadjudicate.state.quality import gather_quality
+
         within("--top", top, 1)
-        with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
-            return footnoted(gather_quality(snapshot, scope).blocks(top))
+        with self._reading_question(Scope.of(**keywords)) as (state, scope):
+            return footnoted(gather_quality(state, scope).blocks(top))
 
     def rename_rater(self, old: str, new: str) -> None:
         """Give a rater another name."""
@@ -544,25 +560,21 @@ class Project:
     def stats(self, **keywords: Any) -> dict[str, Any]:
         """The figures of `stats --json`."""
         from hsadjudicate.report.as_json import as_json
-        from hsadjudicate.state.statistics import gather
+        from hsadjudicate.state.set_statistics import gather_any
 
         options = ReportOptions.take(keywords, "margin", "by", "cluster")
-        with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
-            results = gather(self.store, snapshot, scope, by=options.by, cluster=options.cluster)
+        with self._reading_question(Scope.of(**keywords)) as (state, scope):
+            results = gather_any(self.store, state, scope, by=options.by, cluster=options.cluster)
             return as_json(results, options.margin)
 
     @_takes_question
     def stats_tables(self, *, brief: bool = False, **keywords: Any) -> list[Block]:
         """The headings, sentences and tables that `stats --full` prints, or `stats --brief`."""
-        from hsadjudicate.report.sections import in_full
-        from hsadjudicate.state.statistics import gather, gather_overview
+        from hsadjudicate.state.overview import stats_blocks
 
         options = ReportOptions.take(keywords, "top", "margin", "by", "cluster")
-        with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
-            results = gather(self.store, snapshot, scope, options.top, options.by, options.cluster)
-            if brief:
-                return gather_overview(self.store, snapshot, scope, results).brief(options.margin)
-            return in_full(results, options.margin)
+        with self._reading_questions(Scope.of(**keywords)) as (states, scopes):
+            return stats_blocks(self.store, states, scopes, options, brief=brief)
 
     @_takes_question
     def report(self, out: PathName, **keywords: Any) -> "ReportSummary":
@@ -571,9 +583,8 @@ class Project:
         from hsadjudicate.inference.kinds import describe_models
 
         options = ReportOptions.take(keywords)
-        with self._reading_scope(Scope.of(**keywords)) as (snapshot, scope):
-            models = describe_models(snapshot.raters)
-            return write_report(self.store, snapshot, as_path(out), scope, options, models)
+        with self._reading_questions(Scope.of(**keywords)) as (states, scopes):
+            return write_report(self.store, states, as_path(out), scopes, options, describe_models)
 
     @_takes_question
     def alt_test(self, model: str, *, epsilon: float, **keywords: Any) -> dict[str, Any]:
@@ -589,8 +600,8 @@ class Project:
     def _alt_test(self, model: str, epsilon: float, asked: Scope) -> "AltTestResults":
         from hsadjudicate.state.alt_test import gather_alt_test
 
-        with self._reading_scope(asked) as (snapshot, scope):
-            return gather_alt_test(snapshot, scope, model, epsilon)
+        with self._reading_question(asked) as (state, scope):
+            return gather_alt_test(self.store, state, scope, model, epsilon)
 
     @_takes_question
     def votes(
@@ -630,11 +641,11 @@ class Project:
     ) -> DataFrame:
         """The figures of `stats`, a row for each."""
         from hsadjudicate.exporting import frames
-        from hsadjudicate.state.statistics import gather
+        from hsadjudicate.state.set_statistics import gather_any
 
         asked = Scope.of(split=split, raters=raters, where=where, **more)
-        with self._reading_scope(asked) as (snapshot, scope):
-            return frames.statistics(gather(self.store, snapshot, scope, by=by, cluster=cluster))
+        with self._reading_question(asked) as (state, scope):
+            return frames.statistics(gather_any(self.store, state, scope, by=by, cluster=cluster))
 
     @_takes_question
     def release(

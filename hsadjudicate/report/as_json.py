@@ -8,6 +8,7 @@ from hsadjudicate.agreement import bootstrap, measures
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import Figures, Pair, Score, View
 from hsadjudicate.report.results import SMALL, People, Results
+from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.report.view_tables import ViewTables
 
 FORMAT = 1
@@ -93,7 +94,7 @@ def _people(people: People) -> Json:
 def _with_excluded(results: Results) -> Json | None:
     if (whole := results.with_excluded) is None:
         return None
-    view = _view(whole.original, results.summary.labels)
+    view = _view(whole.original, results.whole.summary.labels)
     return {"posts": whole.posts, **_people(whole.people), **view}
 
 
@@ -127,11 +128,22 @@ def _bootstrap(results: Results) -> Json:
 
 
 def _views(views: Mapping[str, View], labels: tuple[str, ...]) -> Json:
-    estimated = views.get("estimated")
+    plain: Json = {name: _view(x, labels, name == "estimated") for name, x in views.items()}
+    return plain | {"estimated": plain.get("estimated")}
+
+
+def _follow_up(results: Results) -> Json:
+    if (applying := results.applying) is None:
+        return {}
+    whole = applying.whole.summary
     return {
-        "original": _view(views["original"], labels),
-        "resolved": _view(views["resolved"], labels),
-        "estimated": estimated and _view(estimated, labels, estimated=True),
+        "follow_up": {
+            "parent": applying.condition.parent,
+            "after": list(applying.condition.labels),
+            "votes_left_out": applying.left_out,
+            "all_posts": whole.posts,
+            "all_labels": list(whole.labels),
+        }
     }
 
 
@@ -150,15 +162,14 @@ def _groups(results: Results) -> Json:
                 "small": group.posts < SMALL,
                 **({} if group.clusters is None else {"clusters": group.clusters}),
                 "non_votes": {name: each.as_json() for name, each in group.non_votes.items()},
-                **_views(group.views, results.summary.labels),
+                **_views(group.views, results.whole.summary.labels),
             }
             for group in groups.largest
         },
     }
 
 
-def as_json(results: Results, margin: float) -> Json:
-    """`margin` is the half-width for which the audit's remaining work is forecast."""
+def _of_choice(results: Results, margin: float) -> Json:
     summary = results.summary
     labels = summary.labels
     return {
@@ -193,12 +204,72 @@ def as_json(results: Results, margin: float) -> Json:
         "majority_columns": list(results.majority_columns),
         "tie_breakers": list(results.tie_breakers),
         **_people(results.people),
-        **_views(summary.views, labels),
+        **_views(summary.views, results.whole.summary.labels),
         "with_excluded": _with_excluded(results),
         "audit": _audit(results, margin),
         "adjudicators": _adjudicators(results),
         "non_votes": {name: counts.as_json() for name, counts in results.non_votes.items()},
         "recent": asdict(results.recent),
         "blind": {"answers": results.blind_answers, "changed": results.changed_after_reveal},
+        **_follow_up(results),
         **_groups(results),
     }
+
+
+_OF_EACH_LABEL = ("disagreement", "disagreement_by_reference", "reference_to_final")
+_BESIDE_A_VIEW = ("posts", "left_out", "unknown", "annotators")
+"""The keys that stand among a view's figures, but are none."""
+
+
+def _joined(members: Mapping[str, Json], masi: Mapping[str, Statistic]) -> Json:
+    """From the JSON of each member, or of one group in each, which has the views by name."""
+    first = next(iter(members.values()))
+    joined = first | {
+        "non_votes": {x: n | {"by_reference": {}} for x, n in first["non_votes"].items()}
+    }
+
+    def view(name: str, each: Mapping[str, Json]) -> Json:
+        figures = {
+            label: {key: part for key, part in own.items() if key not in _BESIDE_A_VIEW}
+            for label, own in each.items()
+        }
+        beside = {x: part for x, part in next(iter(each.values())).items() if x in _BESIDE_A_VIEW}
+        return {"alpha_masi": plain_statistic(masi[name]), "members": figures, **beside}
+
+    for name in masi.keys() & first.keys():
+        joined[name] = view(name, {label: own[name] for label, own in members.items()})
+    if (name := "annotators_with_excluded") in masi:
+        each = {label: own["with_excluded"]["annotators"] for label, own in members.items()}
+        joined["with_excluded"]["annotators"] = view(name, each)
+    return joined
+
+
+def _of_set(results: SetResults, margin: float) -> Json:
+    members = {label: _of_choice(member, margin) for label, member in results.members.items()}
+    plain, raters = _joined(members, results.masi), results.common.summary.distribution
+    plain |= {
+        "labels": list(members),
+        "votes": {name: results.votes(name) for name in raters},
+        "distribution": {name: results.ticks(name) for name in raters},
+        "final_distribution": dict(results.final),
+        "audit": _audit(results.furthest_from(margin), margin),
+        **{key: {"members": {x: own[key] for x, own in members.items()}} for key in _OF_EACH_LABEL},
+    }
+    if results.common.groups:
+        plain["by"] = plain["by"] | {
+            "differ": [
+                {"label": x, **test} for x, own in members.items() for test in own["by"]["differ"]
+            ]
+        }
+        plain["groups"] = {
+            value: _joined({x: own["groups"][value] for x, own in members.items()}, masi)
+            for value, masi in results.masi_by_group.items()
+        }
+    return plain
+
+
+def as_json(results: Results | SetResults, margin: float) -> Json:
+    """`margin` is the half-width for which the audit's remaining work is forecast."""
+    if isinstance(results, SetResults):
+        return _of_set(results, margin)
+    return _of_choice(results, margin)

@@ -9,6 +9,8 @@ class Heading:
     text: str
     level: int = 2
     starts_page: bool = False
+    question: str | None = None
+    """The one that all below is about, up to the next heading that names one."""
 
 
 @dataclass(frozen=True)

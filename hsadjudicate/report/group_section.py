@@ -89,9 +89,13 @@ def _columns(results: Results, rows: Sequence[_Row]) -> list[_Column]:
             if measure.key not in ("agreement", "ac1"):
                 figures = [row.views["original"].overall.figures[measure.key] for row in rows]
                 columns.append(_Column(measure.title, figures, with_interval))
-    later = {"resolved": summary.reference and results.decided, "estimated": summary.audit}
-    for view in filter(later.get, later):
-        columns.append(_Column(f"{title}, {view}", [row.headline(view) for row in rows]))
+    has = {"resolved": summary.reference and results.whole.decided, "estimated": summary.audit}
+    later = list(filter(has.get, has))
+    if later and results.applying and (summary.reference or not is_scored):
+        later.insert(0, "with_not_applicable")  # The later views can be compared only with this.
+    for view in later:
+        name = view.replace("_", " ")
+        columns.append(_Column(f"{title}, {name}", [row.headline(view) for row in rows]))
 
     def has_values(column: _Column) -> bool:
         cells = zip(rows, column.figures, strict=True)
@@ -206,7 +210,7 @@ def _line(share: Statistic) -> str:
     return "".join(cells)
 
 
-def _in_characters(plot: Plot) -> PrintedTable:
+def in_characters(plot: Plot) -> PrintedTable:
     """The first panel, with each rater's groups together so that its gaps stand out."""
     header = ["", "", f"{'0%':<{_STEPS // 2 - 1}}50%{'100%':>{_STEPS // 2 - 1}}", ""]
     title, shares = next(iter(plot.panels.items()))
@@ -219,7 +223,7 @@ def _in_characters(plot: Plot) -> PrintedTable:
 
 
 def group_section(
-    results: Results, draw: Callable[[Plot], Block] = _in_characters
+    results: Results, draw: Callable[[Plot], Block] = in_characters
 ) -> Iterator[Block]:
     """Nothing without --by. A report passes a `draw` that makes a figure."""
     if (groups := results.groups) is None:
@@ -256,7 +260,8 @@ def group_section(
     ]:
         yield Bullets(found)
     yield Paragraph(text)
-    caption = f"{subject}, by {by} (original view, {results.place})"
+    place = results.place if raters == [None] else results.scored.place
+    caption = f"{subject}, by {by} (original view, {place})"
     yield _table(caption, by, rows, columns, list(_left_out(groups, ranked, shown)))
 
     if any(figure.value is not None for figure in columns[0].figures):

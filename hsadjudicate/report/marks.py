@@ -5,6 +5,7 @@ row, column, table or sentence, and gives each caveat, note and finding once.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -34,7 +35,7 @@ class Stated(str):
         self = super().__new__(cls, text)
         self.caveats, self.undefined = [], []
         for reason, caveats in (x if isinstance(x, Doubts) else x.doubts for x in figures):
-            self.caveats += [replace(x, wording=f"Provisional: {x.wording}") for x in caveats]
+            self.caveats += [replace(x, wording=f"{x.title}: {x.wording}") for x in caveats]
             if withholding := _withholding(reason):
                 self.caveats.append(withholding)
             elif reason:
@@ -126,7 +127,10 @@ class _Said:
 
     def __init__(self, caveats: Iterable[Caveat]) -> None:
         # A note that opens with the same clause as a listed caveat only repeats it.
-        self._said = {re.split(": |, which ", caveat.why)[1] for caveat in caveats}
+        listed = {re.split(": |, which ", caveat.why)[1] for caveat in caveats}
+        # What is true of one question is news of the next.
+        self._by_question: defaultdict[str, set[str]] = defaultdict(listed.copy)
+        self._said = self._by_question[""]
 
     def _new(self, notes: Iterable[str]) -> Iterator[str]:
         for note in notes:
@@ -138,6 +142,8 @@ class _Said:
 
     def _rest_of(self, block: Block) -> Block | None:
         match block:
+            case Heading(question=str(name)):
+                self._said = self._by_question[name]
             case Paragraph(text, notes):
                 text = " ".join(filter(None, [text, *self._new(notes)]))
                 return Paragraph(text) if text else None

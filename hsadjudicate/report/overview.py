@@ -1,22 +1,28 @@
 """The summary: a report's first page, and as much of it as a terminal has room for."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 
-from hsadjudicate.agreement.soundness import MOVED
+from hsadjudicate.agreement.soundness import MOVED, NOT_APPLICABLE_COUNTS
 from hsadjudicate.agreement.statistic import Caveat
 from hsadjudicate.agreement.view import View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.alt_test import AltTestResults
-from hsadjudicate.report.document import Block, Bullets, Heading, Paragraph, PrintedTable
-from hsadjudicate.report.group_section import group_section
+from hsadjudicate.report.document import Block, Bullets, Chart, Heading, Paragraph, PrintedTable
+from hsadjudicate.report.group_section import Plot, group_section, in_characters
 from hsadjudicate.report.marks import Stated, footnoted, not_given, percent, value, with_interval
 from hsadjudicate.report.options import TOP
 from hsadjudicate.report.results import Results
-from hsadjudicate.report.sections import answers_to_go, usable_answers, when_to_stop
+from hsadjudicate.report.sections import (
+    CAVEATS,
+    answers_to_go,
+    sections,
+    usable_answers,
+    when_to_stop,
+)
 from hsadjudicate.report.terminal import COLUMNS, lines_of, table_lines
 from hsadjudicate.report.view_tables import (
     BASELINE,
@@ -29,6 +35,8 @@ from hsadjudicate.text import counted, listed, listed_some, shortened, shortened
 
 _LINES = 35
 """Of a terminal's 40. Two more point to --full, and the next step may take three."""
+_FEWEST_LINES = 20
+"""For the rest, however long the tables that are never cut."""
 _FIRST_ROWS = 3
 _ROWS_ON_A_PAGE, _WARNINGS_ON_A_PAGE = 24, 8
 _MOST_NAMES, _LONGEST_NAME, _SHORTEST_NAME = 8, 30, 11
@@ -45,6 +53,10 @@ def _briefly(caveat: Caveat) -> str:
     if more := names[_MOST_NAMES:]:
         names[_MOST_NAMES:] = [f"{len(more):,} more"]
     return str(replace(caveat, raters=tuple(names)))
+
+
+def _height(blocks: Sequence[Block]) -> int:
+    return len(list(lines_of(footnoted(blocks, worded=_briefly), COLUMNS)))
 
 
 def _narrowed(table: PrintedTable) -> PrintedTable:
@@ -85,8 +97,7 @@ class Overview:
     stale: int
 
     def page(self, alt_tests: Sequence[AltTestResults], margin: float) -> Iterator[Block]:
-        """For a report, which marks it along with the rest."""
-        yield Heading("Summary", level=1)
+        """For a report, which gives it a heading and marks it along with the rest."""
         for block in self._figures(brief=False):
             rows = len(block.rows) if isinstance(block, PrintedTable) else 1
             most = _ROWS_ON_A_PAGE * len(_parts(block)) // rows
@@ -105,19 +116,34 @@ class Overview:
         if warnings:
             yield from (Heading("Warnings"), Bullets(warnings))
 
-    def brief(self, margin: float) -> list[Block]:
-        """For a terminal. The section of --by was asked for, so it is added whole."""
+    def brief(self, margin: float, opening: Sequence[Block] = ()) -> list[Block]:
+        """For a terminal. The `opening` and the section of --by are added whole."""
         figures, warnings = self._figures(brief=True), list(self._warnings())
         blocks = [_narrowed(x) if isinstance(x, PrintedTable) else x for x in figures]
         outcome, progress = self._outcome(brief=True), self._progress(margin, brief=True)
         shown = self._fitting(
-            [*blocks, *outcome, *progress, Bullets(warnings)], [blocks[0], *outcome]
+            [*blocks, *outcome, *progress, Bullets(warnings)], [blocks[0], *outcome], opening
         )
         more = len(warnings) - sum(len(x.items) for x in shown if isinstance(x, Bullets))
         rest = f"the rest, with {counted(more, 'more warning')}" if more else "the rest"
         by = " and the section of --by" if self.results.groups else ""
         last = Paragraph(f"This is the summary{by}. {self._in_full} gives {rest}.")
-        return footnoted([*shown, *group_section(self.results)], [last], worded=_briefly)
+        return footnoted([*opening, *shown, *self.groups(brief=True)], [last], worded=_briefly)
+
+    def groups(
+        self, draw: Callable[[Plot], Block] = in_characters, *, brief: bool = False
+    ) -> Iterator[Block]:
+        """The section of --by."""
+        return group_section(self.results, draw)
+
+    def sections(
+        self, margin: float, figures: Mapping[str, Chart] | None = None
+    ) -> Iterator[Block]:
+        return sections(self.results, margin, figures)
+
+    def full(self, margin: float, opening: Sequence[Block] = ()) -> list[Block]:
+        """All that `stats` can print."""
+        return footnoted([*opening, *self.sections(margin), *self.groups()], heading=CAVEATS)
 
     @property
     def _in_full(self) -> str:
@@ -125,8 +151,14 @@ class Overview:
         top = sum(rater.role is not Role.HUMAN for rater in self.results.summary.raters)
         return "--full" if top <= min(TOP, self.results.top or TOP) else f"--full --top {top}"
 
+    def _is_whole(self, block: Block) -> bool:
+        """Whether it is never cut, and so takes none of the others' room."""
+        return False
+
     def _cut(self, block: Block, most: int, *remedy: str) -> Block:
         """With so many of its parts. A table counts those that it lacks, by room or by --top."""
+        if self._is_whole(block):
+            return block
         if not isinstance(block, PrintedTable):
             return Bullets(block.items[:most]) if isinstance(block, Bullets) else block
         if block.header[0] == "Model":
@@ -140,12 +172,16 @@ class Overview:
             notes=[*remedy, *block.notes],
         )
 
-    def _fitting(self, blocks: Sequence[Block], first: Sequence[Block]) -> list[Block]:
+    def _fitting(
+        self, blocks: Sequence[Block], first: Sequence[Block], opening: Sequence[Block]
+    ) -> list[Block]:
         """As much as fits. Each part of a block is taken only if its caveats have room too.
 
         After the `first` come each table's first parts, the paragraphs, other rows, then warnings.
         """
-        sizes = [0] * len(blocks)
+        sizes = [int(self._is_whole(block)) for block in blocks]
+        whole = [*opening, *filter(self._is_whole, blocks)]
+        room = max(_LINES, _height(whole) + _FEWEST_LINES)
 
         def taken() -> list[Block]:
             return [self._cut(x, size) for x, size in zip(blocks, sizes, strict=True) if size]
@@ -162,7 +198,7 @@ class Overview:
             for at in map(blocks.index, some):
                 while sizes[at] < min(len(_parts(blocks[at])), most):
                     sizes[at] += 1
-                    if len(list(lines_of(footnoted(taken(), worded=_briefly), COLUMNS))) > _LINES:
+                    if _height([*opening, *taken()]) > room:
                         sizes[at] -= 1
                         break
         return taken()
@@ -174,11 +210,23 @@ class Overview:
         if between and between.view.fleiss.value is not None:
             views.append(("Adjudicators' first answers", between.view))
         if views:
-            yield headline_table(views, brief=brief)
+            table = headline_table(views, brief=brief)
+            yield replace(table, caption=table.caption + self._votes_counted)
         if (fleiss := results.summary.original.fleiss).value is None:
             yield Paragraph(not_given("The raters' agreement is not given", fleiss))
         yield Paragraph("", list(results.about_raters()))
         yield from self._models(brief)
+
+    @property
+    def _votes(self) -> str:
+        """The end of a caption."""
+        return ", among the votes that apply" if self.results.applying else ""
+
+    @property
+    def _votes_counted(self) -> str:
+        """The same for the first table."""
+        applying = self.results.applying
+        return f"{self._votes} ({applying.left_out:,} left out)" if applying else ""
 
     def _what_and_who(self, brief: bool) -> Iterator[str]:
         def fit(names: str, otherwise: str = "") -> str:
@@ -188,8 +236,10 @@ class Overview:
         results, summary = self.results, self.results.summary
         parts = [f"{shortened(x, _LONGEST_NAME)} {posts:,}" for x, posts in self.splits.items()]
         among = fit(f" ({listed_some(parts, most=5)})") if parts[1:] else ""
-        place = "" if results.has_every_post else f" ({shortened(results.place, 2 * COLUMNS)})"
-        labels = fit(listed(_short(summary.labels)), f"one of {len(summary.labels)} labels")
+        place = "" if results.has_every_post else f" ({shortened(results.scope, 2 * COLUMNS)})"
+        scheme = results.question.scheme
+        labels = fit(listed(_short(scheme.labels)), f"one of {len(scheme.labels)} labels")
+        labels = f"any of {len(scheme.labels)} labels" if scheme.multi else labels
         yield f"This covers {counted(summary.posts, 'post')}{place}{among}, labelled as {labels}."
         humans, models = results.voters(Role.HUMAN), _short(results.voters(Role.MODEL))
         who = [f"the reference ({name})" for name in _short(results.voters(Role.REFERENCE))]
@@ -208,6 +258,8 @@ class Overview:
         labels = "As imported" if summary.reference else "Final so far"
         yield labels, labels, summary.original
         if estimated := summary.views.get("estimated"):
+            if summary.reference and summary.with_not_applicable:
+                yield labels, labels, summary.with_not_applicable
             yield "Corrected, by audit", "By audit", estimated
         for name, view in self.held_out.items():
             yield f"{labels}, {name}", f"Split {shortened(name, _SHORTEST_NAME)}", view
@@ -218,8 +270,10 @@ class Overview:
         models = sorted(self.results.voters(Role.MODEL), key=lambda x: x not in self.results.shown)
         tables: dict[str, list[list[str]]] = {}
         for on_page, on_terminal, view in self._scored():
+            is_whole = NOT_APPLICABLE_COUNTS in view.caveats
+            votes = ", with “not applicable”" if is_whole else self._votes
             for posts, scores in view.side_by_side():
-                tables.setdefault(posts, []).extend(
+                tables.setdefault(posts + votes, []).extend(
                     [
                         name,
                         on_terminal if brief else on_page,
@@ -246,17 +300,17 @@ class Overview:
                 yield Paragraph(not_given(f"No score for {names}", figure))
 
     def _label_names(self, brief: bool) -> dict[str, str]:
-        labels = self.results.summary.labels
+        labels = self.results.whole.summary.labels
         longest = max(_ROOM_FOR_LABELS // len(labels), _SHORTEST_NAME)
         return shortened_apart(labels, longest) if brief else {label: label for label in labels}
 
-    def _outcome(self, brief: bool) -> list[Paragraph]:
+    def _outcome(self, brief: bool) -> list[Block]:
         """What a user publishes of the adjudication and of the audit."""
         estimates = self._estimates(self._label_names(brief))
         return [Paragraph(" ".join(self._adjudication())), Paragraph(estimates)]
 
     def _progress(self, margin: float, brief: bool) -> Iterator[Paragraph]:
-        yield when_to_stop(self.results)
+        yield when_to_stop(self.results.whole)
         for more in answers_to_go(self.results, margin):
             yield Paragraph(f"The audit has {usable_answers(self.results)}.", [more])
         yield Paragraph(" ".join(self._shares(self._label_names(brief))))
@@ -272,7 +326,7 @@ class Overview:
         if self.stale:
             yield f"Decided before the text or a vote changed: {counted(self.stale, 'post')}."
         changes = summary.reference_to_final
-        if changes and (results.decided or results.sources["majority"]):
+        if changes and (results.whole.decided or results.sources["majority"]):
             changed = sum(sum(row[:-1]) - row[label] for label, row in enumerate(changes))
             share = changed / max(sum(map(sum, changes)), 1)
             yield (
@@ -290,7 +344,7 @@ class Overview:
 
     def _shares(self, names: Mapping[str, str]) -> Iterator[str]:
         """Of all the posts, since those that have no final label yet are the hard ones."""
-        summary = self.results.summary
+        summary = self.results.whole.summary
         counts = [*zip(map(names.get, summary.labels), summary.final_distribution, strict=True)]
         if unlabelled := summary.posts - sum(summary.final_distribution):
             counts.append(("still open", unlabelled))
@@ -313,7 +367,7 @@ class Overview:
         figures, sentences = list(shares.values()), []
         if shares:
             would = listed([f"{percent(share)} for {x}" for x, share in shares.items()], "and")
-            posts = self.results.summary.posts - audit.outside
+            posts = self.results.whole.summary.posts - audit.outside
             among = f"the {posts:,} posts that it was drawn from" if audit.outside else "every post"
             answers = counted(figures[0].n, "answer")
             sentences.append(
@@ -325,9 +379,13 @@ class Overview:
         return Stated(" ".join(sentences), *figures)
 
     def _warnings(self) -> Iterator[str]:
-        results, summary = self.results, self.results.summary
-        for name, counts in results.non_votes.items():
+        for name, counts in self.results.non_votes.items():
             if lost := (asked := counts.total).refused + asked.unreadable + asked.missing:
                 yield f"{name} has no vote on {counted(lost, 'post')} ({asked.share_lost:.1%})."
-        models = results.voters(Role.MODEL)
-        yield from ViewTables(summary.original, summary.labels, shown=models).findings()
+        yield from self._findings()
+
+    def _findings(self) -> Iterator[str]:
+        results, models = self.results, self.results.voters(Role.MODEL)
+        yield from ViewTables(
+            results.summary.original, results.whole.summary.labels, shown=models
+        ).findings()

@@ -34,6 +34,8 @@ class QualityResults:
     tie_breakers: Sequence[str]
     excluded: int
     excluded_posts: int
+    is_pooled: bool = False
+    """Whether the answers are sets."""
 
     @property
     def ranked(self) -> list[Quality]:
@@ -114,6 +116,11 @@ class QualityResults:
             "counts them. Others is the kappa among the others on those posts, where there are "
             "two: if it is as low, the posts are hard."
         )
+        if self.is_pooled:
+            yield (
+                "It is pooled over the set's labels: their disagreement over what chance would "
+                "give, so that a common label counts for more than a rare one."
+            )
         if self.majority_columns:
             yield f"Left out as only their majority: {listed(self.majority_columns, 'and')}."
         if self.tie_breakers:

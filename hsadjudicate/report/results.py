@@ -11,8 +11,9 @@ from hsadjudicate.agreement.counts import Counts
 from hsadjudicate.agreement.differing_groups import p_of_no_difference
 from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.statistic import Statistic
-from hsadjudicate.agreement.summary import Summary
+from hsadjudicate.agreement.summary import Summary, with_sound_scores
 from hsadjudicate.agreement.view import NOTHING_TO_SCORE, View
+from hsadjudicate.question import Condition, Question
 from hsadjudicate.records import Fit, Role
 from hsadjudicate.store.rule import FinalRule
 from hsadjudicate.text import counted, listed, listed_some, shortened
@@ -167,6 +168,8 @@ class Group:
     counts: Counts
     measure: Callable[[], Mapping[str, View]]
     non_votes: Mapping[str, NonVoteCounts]
+    whole: "Group | None" = None
+    """Of a follow-up: the same with "not applicable" as an answer."""
 
     @cached_property
     def posts(self) -> int:
@@ -183,12 +186,25 @@ class Group:
     @cached_property
     def views(self) -> Mapping[str, View]:
         """With intervals, which are worked out only for the groups that are shown."""
-        return self.measure()
+        if self.whole is None:
+            return self.measure()
+        later = dict(self.whole.views)
+        whole = later.pop("original")
+        own = with_sound_scores(self.measure()["original"], whole, self.counts.reference)
+        return {"original": own, "with_not_applicable": whole, **later}
 
     @cached_property
     def outline(self) -> View:
         """The original view without intervals or pairs, to rank by."""
-        return LiveCounts(self.counts, max_pairs=0, max_people=MOST_PEOPLE).original()
+        own = LiveCounts(self.counts, max_pairs=0, max_people=MOST_PEOPLE).original()
+        return (
+            with_sound_scores(own, self.whole.outline, self.counts.reference) if self.whole else own
+        )
+
+    def counts_behind(self, rater: str | None) -> Counts:
+        """Those that a `headline` comes from."""
+        is_on_final = rater is not None and self.counts.reference is None
+        return (self.whole or self).counts if is_on_final else self.counts
 
 
 def headline(view: View, rater: str | None) -> Statistic:
@@ -222,25 +238,42 @@ class Groups:
         """The p-value for no difference in the headline, among those that can be ranked."""
         ranked = list(self.worst_first([rater]))
         shared = any(rater in group.outline.shared for group in ranked)
-        return p_of_no_difference([group.counts for group in ranked], rater, shared)
+        return p_of_no_difference([group.counts_behind(rater) for group in ranked], rater, shared)
+
+
+@dataclass(frozen=True)
+class Applying:
+    """What a follow-up's results have besides."""
+
+    condition: Condition
+    left_out: int
+    """The votes that do not apply."""
+    whole: "Results"
+
+    def __str__(self) -> str:
+        return (
+            f"This question is asked only if {self.condition}. Agreement is among the votes that "
+            f"apply, which leaves out {counted(self.left_out, 'vote')} whose rater had closed it."
+        )
 
 
 @dataclass(frozen=True)
 class Results:
-    """The figures for the posts and raters in one scope."""
+    """The figures of a single choice, or of one label of a set, in one scope."""
 
+    question: Question
     split: str | None
     where: Mapping[str, Sequence[str]]
     """The values that --where chose, by column."""
+    scope: str
+    """The posts in scope, in words."""
     place: str
-    """The posts in scope, for a caption."""
+    """The posts and votes, for a caption."""
     has_every_post: bool
     summary: Summary
     sources: Mapping[str, int]
     """Posts by where their final label comes from. Only here do the excluded ones count."""
     audit: AuditFacts | None
-    adjudicators: Adjudicators | None
-    """If there are two or more of them."""
     blind_answers: int
     changed_after_reveal: int
     fits: Mapping[str, Fit]
@@ -263,9 +296,37 @@ class Results:
     """The posts whose majority is a single vote."""
     top: int | None
     """The most raters or pairs that a table shows."""
+    adjudicators: Adjudicators | None = None
+    """If there are two or more of them."""
     groups: Groups | None = None
     """Those of --by."""
     clustering: Clustering | None = None
+    applying: Applying | None = None
+
+    @property
+    def whole(self) -> "Results":
+        """For all that rests on decisions: of a follow-up, the results with "not applicable"."""
+        return self.applying.whole if self.applying else self
+
+    @property
+    def scored(self) -> "Results":
+        """Those that the original view's scores come from."""
+        return self if self.summary.reference else self.whole
+
+    @cached_property
+    def views(self) -> Mapping[str, View]:
+        """All that there are, by name."""
+        more = self.with_excluded
+        views = {
+            "annotators": self.people.annotators,
+            "humans": self.people.humans,
+            **self.summary.views,
+            "with_excluded": more and more.original,
+            "annotators_with_excluded": more and more.people.annotators,
+            "humans_with_excluded": more and more.people.humans,
+            "adjudicators": self.adjudicators and self.adjudicators.view,
+        }
+        return {name: view for name, view in views.items() if view}
 
     @cached_property
     def shown(self) -> list[str]:
@@ -300,7 +361,9 @@ class Results:
         return f"{text} {self.clustering.describe('estimated' in self.summary.views)}"
 
     def about_raters(self) -> Iterator[str]:
-        """A sentence on each rater who is left out of the people's agreement."""
+        """A sentence on each rater, and on the votes, that the people's agreement leaves out."""
+        if self.applying:
+            yield str(self.applying)
         for name in self.majority_columns:
             yield f"{name} is only the annotators' majority, and no independent rater."
         if self.tie_breakers:

@@ -8,8 +8,7 @@ from hsadjudicate.agreement.tables import DistinctLabels
 from hsadjudicate.agreement.view import View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.document import Block, Chart, Heading, Paragraph, PrintedTable
-from hsadjudicate.report.group_section import group_section
-from hsadjudicate.report.marks import Stated, footnoted, not_given, percent, with_interval
+from hsadjudicate.report.marks import Stated, not_given, percent, with_interval
 from hsadjudicate.report.results import Adjudicators, Results, WithExcluded, lone_votes
 from hsadjudicate.report.view_tables import (
     WITH_EXCLUDED,
@@ -21,6 +20,12 @@ from hsadjudicate.report.view_tables import (
 from hsadjudicate.text import counted, listed
 
 CAVEATS = Heading("Caveats")
+ORIGINAL = Heading("Original view: the votes as imported")
+EXCLUDED = Heading("With the excluded posts and raters")
+RESOLVED = Heading("Resolved view: the corpus as corrected so far")
+ESTIMATED = Heading("Estimated view: what full adjudication would give")
+CHANGES = Heading("What adjudication changed")
+ADJUDICATORS = Heading("Agreement between adjudicators")
 _SAID_ONCE = "A note or a finding is given only where it first applies."
 
 
@@ -28,18 +33,22 @@ def _numbers(counts: Iterable[int]) -> list[str]:
     return [f"{count:,}" for count in counts]
 
 
-def _tables_of(results: Results, name: str, view: View) -> ViewTables:
+def truth_of(results: Results, name: str) -> str:
+    """What raters are scored against in the view of this name."""
     reference = results.summary.reference
-    truth = {
+    return {
         "original": reference or "the final labels",
         "resolved": f"{reference} as corrected" if reference else "the final labels",
         "estimated": "fully adjudicated labels",
     }[name]
-    where = f"{name} view, {results.place}"
+
+
+def _tables_of(results: Results, name: str, view: View) -> ViewTables:
+    where, truth = f"{name} view, {results.place}", truth_of(results, name)
     return ViewTables(view, results.summary.labels, where, truth, results.shown, results.top)
 
 
-def _opening(results: Results) -> Paragraph:
+def opening(results: Results) -> Paragraph:
     summary = results.summary
     roles = {rater.name: rater.role.value for rater in summary.raters}
     names = [f"{name} ({roles[name]})" for name in results.shown]
@@ -79,13 +88,14 @@ def _annotators_first(results: Results) -> Iterator[Block]:
 
 
 def _with_excluded(results: Results, whole: WithExcluded) -> Iterator[Block]:
-    yield Heading("With the excluded posts and raters")
+    yield EXCLUDED
     if views := list(headline_views(results)):
         yield headline_table(views)
     tables = _tables_of(results, "original", whole.original)
     tables = replace(tables, where=f"{WITH_EXCLUDED}, {results.place}")
+    scores = replace(tables, where=f"{WITH_EXCLUDED}, {results.scored.place}").scores()
     scored = any(figure.value is not None for figure in whole.original.accuracy.values())
-    yield from (x for x in [tables.pairs(), *(tables.scores() if scored else ())] if x.rows)
+    yield from (x for x in [tables.pairs(), *(scores if scored else ())] if x.rows)
 
 
 def _distribution(results: Results) -> PrintedTable:
@@ -138,21 +148,25 @@ def _disagreement(results: Results) -> PrintedTable:
     )
 
 
-def _resolved(results: Results) -> Iterator[Block]:
+def resolved_blocks(results: Results, tables: Iterable[Block]) -> Iterator[Block]:
     summary = results.summary
     if summary.reference is None or not results.decided:
         why = "no post is decided" if summary.reference else "there is no reference to correct"
-        yield Paragraph("", [f"The same as the original view: {why}."])
+        counting = " with “not applicable”" if results.question.condition else ""
+        yield Paragraph("", [f"The same as the original view{counting}: {why}."])
         return
     text = f"Decisions replace the votes of {summary.reference} on {results.decided:,} of "
     text += f"{counted(summary.posts, 'post')}{_among(results)}."
     yield Paragraph(text)
-    yield from _tables_of(results, "resolved", summary.resolved).all_blocks()
+    yield from tables
 
 
-def _changes(results: Results) -> Iterator[Block]:
-    summary = results.summary
-    sources = [f"{posts:,} {source}" for source, posts in results.sources.items() if posts]
+def final_sources(results: Results) -> Paragraph:
+    sources = [
+        f"{posts:,} {source.replace('_', ' ')}"
+        for source, posts in results.sources.items()
+        if posts
+    ]
     text = f"Posts{_among(results)} by the source of their final label: {listed(sources, 'and')}."
     if results.lone_votes:
         text += f" {lone_votes(results.lone_votes)}"
@@ -162,7 +176,11 @@ def _changes(results: Results) -> Iterator[Block]:
         changed = results.changed_after_reveal
         text += f" Of {counted(blind, 'blind answer')} after which the votes were revealed, "
         text += f"{changed:,} ({changed / blind:.1%}) changed."
-    yield Paragraph(text)
+    return Paragraph(text)
+
+
+def _changes(results: Results) -> Iterator[Block]:
+    summary = results.summary
     if summary.reference is None:
         return
     caption = f"From the vote of {summary.reference} to the final label ({results.place})"
@@ -184,7 +202,9 @@ def _changes(results: Results) -> Iterator[Block]:
         yield PrintedTable(f"Scores in each view ({results.place})", header, rows, (0, 1))
 
 
-def _adjudicators(results: Results, between: Adjudicators) -> Iterator[Block]:
+def adjudicator_blocks(
+    results: Results, between: Adjudicators, tables: Iterable[Block]
+) -> Iterator[Block]:
     view = between.view
     if not view.pairs:
         withheld = not_given("None is given", view.fleiss)
@@ -195,12 +215,12 @@ def _adjudicators(results: Results, between: Adjudicators) -> Iterator[Block]:
         "Only each adjudicator's first own answer on a post counts: never a revised, copied, "
         "bulk or tie-break decision."
     )
-    yield Paragraph("", [text])
+    closing = "Whoever closed the question gave no answer to it, and is left out on that post."
+    yield Paragraph("", [text, closing] if results.applying else [text])
     if between.left_out:
         answers = counted(between.left_out, "answer")
         yield Paragraph(f"Left out, as another's decision was in view: {answers}.")
-    where = f"adjudicators, {results.place}"
-    yield from ViewTables(view, results.summary.labels, where, top=results.top).all_blocks()
+    yield from tables
 
 
 def prevalence_table(results: Results, view: View) -> PrintedTable:
@@ -213,7 +233,7 @@ def prevalence_table(results: Results, view: View) -> PrintedTable:
 
 
 def _among(results: Results) -> str:
-    return "" if results.has_every_post else f" in {results.place}"
+    return "" if results.has_every_post else f" in {results.scope}"
 
 
 def usable_answers(results: Results) -> str:
@@ -232,7 +252,8 @@ def answers_to_go(results: Results, margin: float) -> Iterator[str]:
         yield f"About {answers}{among} would bring each kappa within ±{margin:g}."
 
 
-def _estimated(results: Results, margin: float) -> Iterator[Block]:
+def audit_status(results: Results, margin: float) -> Iterator[Block]:
+    """What the estimated view rests on, or why there is none."""
     summary, audit = results.summary, results.audit
     estimate = summary.audit
     if estimate is None or audit is None:
@@ -265,7 +286,11 @@ def _estimated(results: Results, margin: float) -> Iterator[Block]:
             f"first, post {gap['id']} of {gap['split']}, is {gap['state']} and needs {remedy}."
         )
     yield Paragraph(text, [*notes, *answers_to_go(results, margin)])
-    if (view := estimate.view) is None:
+
+
+def _estimated(results: Results) -> Iterator[Block]:
+    summary = results.summary
+    if (view := summary.views.get("estimated")) is None:
         return
     yield prevalence_table(results, view)
     if summary.reference and (kappa := view.reference_kappa) and (error := view.reference_error):
@@ -285,11 +310,17 @@ def _estimated(results: Results, margin: float) -> Iterator[Block]:
     yield from tables.blocks(agreement if summary.reference in results.shown else [])
 
 
+def lately(results: Results) -> list[str]:
+    """What the latest reviews found, if there are any."""
+    recent = results.recent
+    return [f"{str(recent).removesuffix('.')}{_among(results)}."] if recent.reviews else []
+
+
 def when_to_stop(results: Results) -> Paragraph:
     """The labels left to change, or how to learn that, and what reviews have lately found."""
     view, among = results.summary.views.get("estimated"), _among(results)
     left = view.wrong_left if view else None
-    recent = [f"{str(results.recent).removesuffix('.')}{among}."] if results.recent.reviews else []
+    recent = lately(results)
     if results.summary.reference is None:
         return Paragraph("", recent)
     if left and left.value is not None:
@@ -307,6 +338,37 @@ def when_to_stop(results: Results) -> Paragraph:
     return Paragraph("", [*recent, text])
 
 
+def _original(results: Results, *, scores: bool = True) -> Iterator[Block]:
+    view = results.summary.original
+    if results.decided and results.summary.reference is None and scores:
+        note = "With no reference, scores are against the final labels, decisions included."
+        yield Paragraph("", [note])
+    view = view if scores else View(view.overall, view.pairs, scores={})
+    yield from _tables_of(results, "original", view).all_blocks()
+
+
+def not_applicable_blocks(results: Results, tables: Iterable[Block]) -> Iterator[Block]:
+    """Of a follow-up, where some figure rests on decisions or final labels."""
+    whole = results.whole
+    if results.applying and (results.scored is whole or whole.decided or whole.audit):
+        yield Heading("Original view, with “not applicable” as an answer")
+        posts = counted(whole.summary.posts, "post")
+        yield Paragraph(
+            "Decisions on the parent would choose the posts of any figure that rests on final "
+            f"labels. So these figures, and the later views, cover {posts}, with “not applicable” "
+            "as one more answer. Compare them only with each other."
+        )
+        yield from tables
+
+
+def has_changes(results: Results) -> bool:
+    return bool(results.whole.decided or results.sources["conflict"] or results.sources["majority"])
+
+
+def title_of(results: Results) -> Heading:
+    return Heading(results.place[0].upper() + results.place[1:], level=1)
+
+
 def sections(
     results: Results, margin: float, figures: Mapping[str, Chart] | None = None
 ) -> Iterator[Block]:
@@ -315,8 +377,9 @@ def sections(
     def drawn(*subjects: str) -> list[Chart]:
         return [figures[subject] for subject in subjects if figures and subject in figures]
 
-    yield Heading(results.place[0].upper() + results.place[1:], level=1)
-    yield _opening(results)
+    whole, has_own_scores = results.whole, results.scored is results
+    yield title_of(results)
+    yield opening(results)
     yield from _annotators_first(results)
     yield _distribution(results)
     yield from drawn("distribution")
@@ -324,27 +387,22 @@ def sections(
         yield non_vote_table(results)
     yield _disagreement(results)
     yield from drawn("disagreement")
-    yield Heading("Original view: the votes as imported")
-    if results.decided and results.summary.reference is None:
-        note = "With no reference, scores are against the final labels, decisions included."
-        yield Paragraph("", [note])
-    yield from _tables_of(results, "original", results.summary.original).all_blocks()
-    yield from drawn("accuracy", "kappa")
+    yield ORIGINAL
+    yield from _original(results, scores=has_own_scores)
+    yield from drawn("accuracy", "kappa") if has_own_scores else drawn("kappa")
     if results.with_excluded:
         yield from _with_excluded(results, results.with_excluded)
-    yield Heading("Resolved view: the corpus as corrected so far")
-    yield from _resolved(results)
-    yield Heading("Estimated view: what full adjudication would give")
-    yield from _estimated(results, margin)
-    if results.decided or results.sources["conflict"] or results.sources["majority"]:
-        yield Heading("What adjudication changed")
-        yield from _changes(results)
-    yield from (Heading("When to stop"), when_to_stop(results))
-    if results.adjudicators:
-        yield Heading("Agreement between adjudicators")
-        yield from _adjudicators(results, results.adjudicators)
-
-
-def in_full(results: Results, margin: float) -> list[Block]:
-    """All that `stats` can print."""
-    return footnoted([*sections(results, margin), *group_section(results)], heading=CAVEATS)
+    yield from not_applicable_blocks(results, _original(whole))
+    yield from () if has_own_scores else drawn("accuracy")
+    yield RESOLVED
+    yield from resolved_blocks(
+        whole, _tables_of(whole, "resolved", whole.summary.resolved).all_blocks()
+    )
+    yield from (ESTIMATED, *audit_status(whole, margin), *_estimated(whole))
+    if has_changes(results):
+        yield from (CHANGES, final_sources(results), *_changes(whole))
+    yield from (Heading("When to stop"), when_to_stop(whole))
+    if between := results.adjudicators:
+        where = f"adjudicators, {results.place}"
+        tables = ViewTables(between.view, results.summary.labels, where, top=results.top)
+        yield from (ADJUDICATORS, *adjudicator_blocks(results, between, tables.all_blocks()))

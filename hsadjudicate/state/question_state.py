@@ -200,6 +200,11 @@ class QuestionState(ABC):
         return np.equal(self.split[posts], self.splits.index(split))
 
     @cached_property
+    def has_vote(self) -> Mask:
+        """Per pattern: whether anyone voted."""
+        return np.diff(self.patterns.starts) > 0
+
+    @cached_property
     def has_human_vote(self) -> Mask:
         """Per pattern: whether anyone but a model voted."""
         votes = self.patterns.of_raters([rater.role in PEOPLE for rater in self.raters])

@@ -76,9 +76,8 @@ class Scope(ScopeOptions):
         for column, values in by_column(self.where).items():
             columns.load(store, column, values)
             if (key := (snapshot.question.id, column)) not in columns.settling:
-                codes = columns.codes(store, column)
-                found = (member.checks.settling(codes) for member in members_of(snapshot))
-                columns.settling[key] = frozenset().union(*found)
+                checks = members_of(snapshot)[0].checks
+                columns.settling[key] = checks.settling(columns.codes(store, column))
 
     @property
     def has_every_post(self) -> bool:

@@ -11,6 +11,7 @@ from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.final_labels import Undecided
 from hsadjudicate.state.question_state import EVERY, LABELLED, Posts, QuestionState
+from hsadjudicate.state.set_checks import SetChecks
 from hsadjudicate.state.snapshot import Snapshot
 
 NO_OR_YES = Scheme(("no", "yes"))
@@ -32,6 +33,9 @@ class Member(Snapshot):
     @property
     def label(self) -> str:
         return self.question.scheme.labels[self.position]
+
+    def code(self, answer: str) -> int:
+        return int(self.label in self.question.scheme.labels_in(answer))
 
     def _follow(self, posts: Posts) -> None:
         bit = _bit(self.sets[posts], self.position)
@@ -59,9 +63,14 @@ class SetSnapshot(QuestionState):
             "follow_up": follow_up and replace(follow_up, closed=follow_up.closed.take(example)),
         }
         member = Member(**self._fields() | own, position=position, sets=self.decided)
+        member.set_checks = lambda: self.checks
         member._follow(EVERY)
         self._derived.append(member)
         return member
+
+    @cached_property
+    def checks(self) -> SetChecks:
+        return SetChecks.of(self, self.members)
 
     def by_pattern(self, member: Snapshot, values: Labels) -> Labels:
         """What a member has for each of its patterns, for each of the set's."""

@@ -1,7 +1,7 @@
 """A question with one label a post, in memory: what the statistics work on."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -39,7 +39,8 @@ class OutcomeGroups(NamedTuple):
 class Snapshot(QuestionState):
     """A single choice, or one member of a set."""
 
-    _copied: tuple[int, tuple[str, ...]] = field(default=(-1, ()), init=False)
+    set_checks: Callable[[], VoteChecks] | None = None
+    """Gives the checks of the set that it is a member of."""
 
     def has_any(self, codes: Labels, labels: Sequence[str]) -> Mask:
         wanted = [label in labels for label in self.scheme.labels]
@@ -61,11 +62,16 @@ class Snapshot(QuestionState):
             "decided": np.empty_like(self.decided),
             "marks": np.empty_like(self.marks),
             "follow_up": None,
+            "set_checks": self.set_checks,
         }
         whole = _WithNotApplicable(**self._fields() | own, applying=self)
         whole._follow(EVERY)
         self._derived.append(whole)
         return whole
+
+    def code(self, answer: str) -> int:
+        """The label that an answer to the question is here."""
+        return self.scheme.code(answer)
 
     def tallies(self, roles: Collection[Role]) -> Ints:
         """Per pattern: the votes for each label by the raters of these roles."""
@@ -88,6 +94,8 @@ class Snapshot(QuestionState):
     @cached_property
     def checks(self) -> VoteChecks:
         """For a follow-up they count closing it as a vote, as no rater's posts were chosen."""
+        if self.set_checks:
+            return self.set_checks()
         if self.follow_up:
             return self.with_not_applicable.checks
         raters, labels = self.raters + self.excluded, len(self.scheme.labels)
@@ -120,17 +128,7 @@ class Snapshot(QuestionState):
 
     def in_decisions(self) -> tuple[str, ...]:
         """The models that people's decisions seem to be taken from."""
-        if self._copied[0] != self.log_revision:
-            posts = np.flatnonzero(self.marked(Mark.ADJUDICATED) & ~self.marked(Mark.BY_MODEL))
-            keys, weight = np.unique(
-                self.pattern[posts] << 8 | self.decided[posts], return_counts=True
-            )
-            labels = (keys & 0xFF).astype(np.int8)
-            self._copied = (
-                self.log_revision,
-                self.checks.copied_from(labels, keys >> 8, weight, are_picked=True),
-            )
-        return self._copied[1]
+        return self.checks.in_decisions(self.with_not_applicable)
 
     @cached_property
     def test_splits(self) -> tuple[str, ...]:
@@ -158,6 +156,20 @@ class Snapshot(QuestionState):
             chosen=self.checks.chosen(splits[0] if len(splits) == 1 < len(self.splits) else None),
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
+            counts_not_applicable=isinstance(self, _WithNotApplicable),
+            not_asked=self._not_asked(posts),
+        )
+
+    def _not_asked(self, posts: Ints) -> frozenset[str]:
+        if self.follow_up is None:
+            return frozenset()
+        votes, closed = self.patterns, self.follow_up.closed
+        due = (np.bincount(self.pattern[posts], minlength=votes.size) > 0) & self.has_vote
+        return frozenset(
+            rater.name
+            for n, rater in enumerate(self.raters)
+            if rater.role is Role.MODEL
+            and (np.maximum(votes.column(n), closed.column(n))[due] != NO_LABEL).all()
         )
 
     def counts(

@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,14 +14,14 @@ from hsadjudicate.agreement.counts import NO_LABEL, Clusters, Counts, Ints, Mask
 from hsadjudicate.agreement.intervals import agreement_among, measured_view, measured_views
 from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.soundness import of_adjudicators
-from hsadjudicate.agreement.summary import summarise
+from hsadjudicate.agreement.summary import summarise, with_sound_scores
 from hsadjudicate.agreement.view import Overall, View
 from hsadjudicate.history import OthersSeen
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Origin, Rater, Role
-from hsadjudicate.report.overview import Overview
 from hsadjudicate.report.results import (
     MOST_PEOPLE,
     Adjudicators,
+    Applying,
     AuditFacts,
     Clustering,
     Group,
@@ -31,12 +32,12 @@ from hsadjudicate.report.results import (
     Results,
     WithExcluded,
 )
-from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.auditing import audit_sample, covered_counts, usable_length
 from hsadjudicate.state.question_state import EVERY, Posts, QuestionState
 from hsadjudicate.state.recent import recent_reviews
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.columns import CodedColumn, list_columns, resolve_column
@@ -56,46 +57,49 @@ MOST_GROUPS = 1000
 _log = logging.getLogger(__name__)
 
 
-def _as_votes(
-    answers: Sequence[Mapping[str, str]], scheme: Scheme, clusters: Ints | None
-) -> Counts:
-    """Adjudicators as raters, from each post's label by adjudicator."""
-    labels, names = scheme.labels, sorted({name for post in answers for name in post})
-    votes = np.full((len(answers), len(names)), NO_LABEL)
-    for row, post in enumerate(answers):
-        votes[row, [names.index(name) for name in post]] = [labels.index(x) for x in post.values()]
-    patterns, rows, weight = np.unique(votes, axis=0, return_inverse=True, return_counts=True)
-    raters = tuple(Rater(name, Role.HUMAN) for name in names)
-    counts = Counts.of_votes(labels, raters, Patterns.from_matrix(patterns), weight)
-    clustered = None if clusters is None else Clusters(rows.ravel(), clusters)
-    return replace(counts, ordinal=scheme.ordinal, clusters=clustered)
+@dataclass(frozen=True)
+class FirstAnswers:
+    """By post and adjudicator, on the posts that two answered. See `Adjudicators`."""
+
+    answers: Mapping[int, Mapping[str, str]]
+    seen: Counter[OthersSeen]
+
+    @classmethod
+    def read(cls, store: Store, in_scope: Mask) -> Self | None:
+        """Less those given with another's decision in view. None with under two adjudicators."""
+        if len(people := list_adjudicators(store, models=False)) < 2:
+            return None
+        posts, models = individually_decided(store), {*list_adjudicators(store)} - {*people}
+        answers: dict[int, dict[str, str]] = {}
+        seen: Counter[OthersSeen] = Counter()
+        for chunk in in_chunks(posts[in_scope[posts]]):
+            for post, history in histories(store, chunk).items():
+                first = [e for name, e in history.first_answers().items() if name not in models]
+                if len(first) > 1:
+                    seen.update(event.others_seen for event in first)
+                    own = [event for event in first if event.others_seen is not OthersSeen.YES]
+                    answers[post] = {event.adjudicator: str(event.label) for event in own}
+        return cls(answers, seen)
+
+    def as_votes(self, snapshot: Snapshot, clusters: Ints | None) -> Counts:
+        """With the adjudicators as raters."""
+        scheme, names = snapshot.scheme, sorted({x for post in self.answers.values() for x in post})
+        votes = np.full((len(self.answers), len(names)), NO_LABEL)
+        for row, post in enumerate(self.answers.values()):
+            votes[row, list(map(names.index, post))] = list(map(snapshot.code, post.values()))
+        patterns, rows, weight = np.unique(votes, axis=0, return_inverse=True, return_counts=True)
+        raters = tuple(Rater(name, Role.HUMAN) for name in names)
+        counts = Counts.of_votes(scheme.labels, raters, Patterns.from_matrix(patterns), weight)
+        clustered = None if clusters is None else Clusters(rows.ravel(), clusters[[*self.answers]])
+        return replace(counts, ordinal=scheme.ordinal, clusters=clustered)
 
 
-def between_adjudicators(
-    store: Store,
-    snapshot: Snapshot,
-    scope: Scope,
-    max_pairs: int | None,
-    clusters: Ints | None = None,
-) -> Adjudicators | None:
-    """From their first answers, less those given with another's decision in view."""
-    if len(people := list_adjudicators(store, models=False)) < 2:
-        return None
-    posts, models = individually_decided(store), {*list_adjudicators(store)} - {*people}
-    answers: dict[int, dict[str, str]] = {}
-    seen: Counter[OthersSeen] = Counter()
-    for chunk in in_chunks(posts[scope.mask(snapshot, posts)]):
-        for post, history in histories(store, chunk).items():
-            first = {name: e for name, e in history.first_answers().items() if name not in models}
-            if len(first) > 1:
-                seen.update(event.others_seen for event in first.values())
-                own = [event for event in first.values() if event.others_seen is not OthersSeen.YES]
-                answers[post] = {event.adjudicator: str(event.label) for event in own}
-    counts = _as_votes(
-        [*answers.values()], snapshot.scheme, None if clusters is None else clusters[[*answers]]
-    )
+def _between_adjudicators(
+    first: FirstAnswers, snapshot: Snapshot, max_pairs: int | None, clusters: Ints | None
+) -> Adjudicators:
+    counts = first.as_votes(snapshot, clusters)
     view = agreement_among(counts, max_pairs)
-    left_out, unknown = seen[OthersSeen.YES], seen[OthersSeen.UNKNOWN]
+    left_out, unknown = first.seen[OthersSeen.YES], first.seen[OthersSeen.UNKNOWN]
     withheld, caveats = of_adjudicators(view.fleiss.n, left_out, unknown)
     overall = view.overall.with_caveats(caveats)
     if withheld:
@@ -104,18 +108,47 @@ def between_adjudicators(
     return Adjudicators(View(overall, pairs, scores={}), left_out, unknown)
 
 
+def own_posts(state: QuestionState, posts: Ints) -> Ints:
+    """Of a follow-up, only those on which some vote applies."""
+    return posts[state.has_vote[state.pattern[posts]]] if state.follow_up else posts
+
+
+def own_counts(
+    snapshot: Snapshot, scope: Scope, clusters: Ints | None = None, posts: Ints | None = None
+) -> Counts:
+    """`Scope.counts` of the `own_posts`."""
+    posts = np.flatnonzero(scope.with_excluded(snapshot)) if posts is None else posts
+    counts = scope.counts(snapshot, clusters, own_posts(snapshot, posts))
+    if snapshot.follow_up and snapshot.excluded:
+        more = scope.counts(snapshot, clusters, own_posts(snapshot.with_excluded, posts))
+        return replace(counts, with_excluded=more.with_excluded)
+    return counts
+
+
+def _asked(snapshot: Snapshot, posts: Ints, model: int) -> Ints:
+    """The posts on which a model's vote is due: of a follow-up, none that the model closed."""
+    if snapshot.follow_up is None:
+        return posts
+    stored, pattern = snapshot.non_votes, snapshot.pattern[posts]
+    was_tried = np.isin(posts, stored.post[stored.rater == snapshot.raters[model].id])
+    is_open = snapshot.follow_up.closed.column(model) == NO_LABEL
+    return np.compress(is_open[pattern] & (snapshot.has_vote[pattern] | was_tried), posts)
+
+
 def count_non_votes(
-    snapshot: Snapshot, posts: Ints, chosen: Sequence[int]
+    snapshot: Snapshot, in_scope: Ints, chosen: Sequence[int]
 ) -> dict[str, NonVoteCounts]:
     """For each chosen model that takes a prompt or lacks a vote."""
-    pattern, stored, labels = snapshot.pattern[posts], snapshot.non_votes, snapshot.scheme.labels
+    stored, labels = snapshot.non_votes, snapshot.scheme.labels
     found = {}
     for number in chosen:
         if (rater := snapshot.raters[number]).role is not Role.MODEL:
             continue
         has_vote = snapshot.patterns.column(number) != NO_LABEL
-        if not rater.is_prompted and (has_vote.all() or has_vote[pattern].all()):
+        posts = _asked(snapshot, in_scope, number)
+        if not rater.is_prompted and (has_vote.all() or has_vote[snapshot.pattern[posts]].all()):
             continue
+        pattern = snapshot.pattern[posts]
         truth = snapshot.reference_vote[pattern] if snapshot.reference else snapshot.final(posts)
         own = stored.rater == rater.id
         outcomes = [
@@ -131,7 +164,7 @@ def count_non_votes(
     return found
 
 
-def grouping_column(store: Store, snapshot: Snapshot, typed: str) -> CodedColumn:
+def grouping_column(store: Store, snapshot: QuestionState, typed: str) -> CodedColumn:
     """One of the posts' own columns, or `split`."""
     if fold(typed.strip()) == "split" and typed not in list_columns(store):
         return CodedColumn("split", ("", *snapshot.splits), snapshot.split.astype(np.int32) + 1)
@@ -151,6 +184,10 @@ class _GroupScope(Scope):
     code: int
     restated: frozenset[Role]
 
+    @property
+    def value(self) -> str:
+        return self.column.values[self.code]
+
     def settling(self, snapshot: Snapshot) -> frozenset[Role]:
         return super().settling(snapshot) | self.restated
 
@@ -166,54 +203,26 @@ def _has_enough_answers(snapshot: Snapshot, drawn: Audit, posts: Ints) -> bool:
     return bool(snapshot.marked(Mark.ANSWERED, covered).sum() >= min(MIN_ANSWERS, len(covered)))
 
 
-def _views(
-    snapshot: Snapshot,
-    scope: Scope,
-    posts: Ints,
-    counts: Counts,
-    clusters: Ints | None,
-    top: int | None,
-) -> dict[str, View]:
-    # The table of groups has no pairs, and few people.
-    max_pairs, max_people = (None, None) if top is None else (0, MOST_PEOPLE)
-    views = measured_views(counts, max_pairs, max_people)
-    if (drawn := snapshot.audit) and _has_enough_answers(snapshot, drawn, posts):
-        sample = audit_sample(snapshot, drawn, scope, usable_length(snapshot, drawn, scope))
-        covered = covered_counts(snapshot, drawn, scope, counts, clusters)
-        if estimated := estimate(sample, covered, max_pairs).view:
-            views["estimated"] = estimated
-    return views
+def _group(
+    snapshot: Snapshot, scope: _GroupScope, posts: Ints, clusters: Ints | None, top: int | None
+) -> Group:
+    counts, kept = own_counts(snapshot, scope, clusters, posts), posts[snapshot.included(posts)]
 
+    def measure() -> dict[str, View]:
+        # The table of groups has no pairs, and few people.
+        max_pairs, max_people = (None, None) if top is None else (0, MOST_PEOPLE)
+        views, drawn = measured_views(counts, max_pairs, max_people), snapshot.audit
+        if drawn and not snapshot.follow_up and _has_enough_answers(snapshot, drawn, kept):
+            sample = audit_sample(snapshot, drawn, scope, usable_length(snapshot, drawn, scope))
+            covered = covered_counts(snapshot, drawn, scope, counts, clusters)
+            if estimated := estimate(sample, covered, max_pairs).view:
+                views["estimated"] = estimated
+        return views
 
-def gather_groups(
-    store: Store, snapshot: Snapshot, scope: Scope, by: str, top: int | None, clusters: Ints | None
-) -> Groups:
-    """The largest groups, for a table of `top` of them or with every figure."""
-    column, chosen = grouping_column(store, snapshot, by), scope.chosen(snapshot)
-    in_scope = np.flatnonzero(scope.with_excluded(snapshot))
-    codes, restated = column.codes[in_scope], snapshot.checks.settling(column.codes)
-    sizes = np.bincount(codes[snapshot.included(in_scope)], minlength=len(column.values))
-    values = int(np.count_nonzero(sizes))
-    largest = np.argsort(-sizes, kind="stable")[: min(values, MOST_GROUPS)]
-    place = np.full(len(sizes), len(largest), dtype=np.int16)  # Short integers sort in one pass.
-    place[largest] = np.arange(len(largest))
-    ends = np.bincount(place[codes])[: len(largest)].cumsum()
-    parts = np.split(in_scope[np.argsort(place[codes], kind="stable")], ends)
-
-    groups = []
-    for code, posts in zip(largest.tolist(), parts[:-1], strict=True):
-        own = _GroupScope(**vars(scope), column=column, code=code, restated=restated)
-        counts, posts = own.counts(snapshot, clusters, posts), posts[snapshot.included(posts)]
-        measure = partial(_views, snapshot, own, posts, counts, clusters, top)
-        groups.append(
-            Group(column.values[code], counts, measure, count_non_votes(snapshot, posts, chosen))
-        )
-    if values > len(groups) and top is None:
-        _log.warning(
-            'The column "%s" has %s. Only the %s largest groups are given. --where gives others.',
-            *(one_line(column.name), counted(values, "value"), f"{len(groups):,}"),
-        )
-    return Groups(column.name, tuple(groups), values)
+    with_closed = snapshot.with_not_applicable
+    whole = _group(with_closed, scope, posts, clusters, top) if snapshot.follow_up else None
+    non_votes = count_non_votes(snapshot, kept, scope.chosen(snapshot))
+    return Group(scope.value, counts, measure, non_votes, whole)
 
 
 def _state(snapshot: Snapshot, post: int) -> str:
@@ -269,6 +278,156 @@ def _with_excluded(counts: Counts, max_pairs: int | None) -> WithExcluded | None
     return WithExcluded(whole.posts, original, _people(whole, original, max_pairs))
 
 
+def caption_of(state: QuestionState, scope: Scope, *, named: bool = False) -> str:
+    """What a figure on a state's votes is about. `named` is for an output on several questions."""
+    name = [f"question {state.question.name}"] if named else []
+    return ", ".join([*name, scope.describe(), *(["votes that apply"] if state.follow_up else [])])
+
+
+@dataclass(eq=False)
+class Gathering:
+    """One question's figures in one scope, for tables of `top` pairs and raters or for all.
+
+    It keeps what the members of a set share. Use it while reading.
+    """
+
+    store: Store
+    state: QuestionState
+    scope: Scope
+    top: int | None = None
+    by: str | None = None
+    cluster: str | None = None
+    named: bool = False
+    """Whether captions name the question."""
+
+    def __post_init__(self) -> None:
+        store, state, scope = self.store.on(self.state.question.id), self.state, self.scope
+        self.store, self.in_scope = store, scope.mask(state)
+        self.posts = np.flatnonzero(scope.with_excluded(state))
+        """With the excluded ones."""
+        self._cluster = (
+            None if self.cluster is None else grouping_column(store, state, self.cluster)
+        )
+        self.clusters = None if self._cluster is None else clusters_of(self._cluster)
+        self.first_answers = FirstAnswers.read(store, self.in_scope)
+        self._reveals = count_reveals(store, self.in_scope)
+        self._recent, self._sources = (
+            recent_reviews(store, state, scope),
+            state.count_sources(self.posts),
+        )
+        # One more tells a table that it is cut short.
+        self._max_pairs = None if self.top is None else self.top + 1
+        self._lone_votes = state.count_lone_votes(self.in_scope)
+
+    @cached_property
+    def _sizes(self) -> tuple[CodedColumn, Ints]:
+        """The column of --by, and the posts of each of its values."""
+        column = grouping_column(self.store, self.state, str(self.by))
+        codes = column.codes[own_posts(self.state, np.flatnonzero(self.in_scope))]
+        return column, np.bincount(codes, minlength=len(column.values))
+
+    @cached_property
+    def groups(self) -> list[tuple[_GroupScope, Ints]]:
+        """The largest groups of --by, each with its posts."""
+        (column, sizes), checks = self._sizes, members_of(self.state)[0].checks
+        codes, restated = column.codes[self.posts], checks.settling(column.codes)
+        values = int(np.count_nonzero(sizes))
+        largest = np.argsort(-sizes, kind="stable")[: min(values, MOST_GROUPS)]
+        place = np.full(len(sizes), len(largest), np.int16)  # Short integers sort in one pass.
+        place[largest] = np.arange(len(largest))
+        ends = np.bincount(place[codes])[: len(largest)].cumsum()
+        parts = np.split(self.posts[np.argsort(place[codes], kind="stable")], ends)
+        if values > len(largest) and self.top is None:
+            _log.warning(
+                'The column "%s" has %s. Only the %s largest groups are given. '
+                "--where gives others.",
+                *(one_line(column.name), counted(values, "value"), f"{len(largest):,}"),
+            )
+        return [
+            (_GroupScope(**vars(self.scope), column=column, code=code, restated=restated), posts)
+            for code, posts in zip(largest.tolist(), parts[:-1], strict=True)
+        ]
+
+    def _groups(self, snapshot: Snapshot) -> Groups:
+        column, sizes = self._sizes
+        groups = [_group(snapshot, *each, self.clusters, self.top) for each in self.groups]
+        return Groups(column.name, groups, int(np.count_nonzero(sizes)))
+
+    def results(self, snapshot: Snapshot) -> Results:
+        """Of the question, or of a member of its set."""
+        results = self._results(snapshot)
+        if first := self.first_answers:
+            between = _between_adjudicators(first, snapshot, self._max_pairs, self.clusters)
+            results = replace(results, adjudicators=between)
+        if self.by is not None:
+            results = replace(results, groups=self._groups(snapshot))
+        if (condition := snapshot.question.condition) is None:
+            return results
+        with_closed = snapshot.with_not_applicable
+        whole = replace(
+            self._results(with_closed),
+            place=results.place.removesuffix("votes that apply") + "with “not applicable”",
+            sources=with_closed.count_sources(self.posts),
+        )
+        if (more := results.with_excluded) and whole.with_excluded:
+            view = with_sound_scores(
+                more.original, whole.with_excluded.original, whole.summary.reference
+            )
+            results = replace(results, with_excluded=replace(more, original=view))
+        left_out = snapshot.count_left_out(self.in_scope)
+        return replace(
+            results,
+            summary=results.summary.completed(whole.summary),
+            audit=whole.audit,
+            applying=Applying(condition, left_out, whole),
+        )
+
+    def _results(self, snapshot: Snapshot) -> Results:
+        scope, clusters = self.scope, self.clusters
+        max_pairs, chosen = self._max_pairs, scope.chosen(snapshot)
+        counts = own_counts(snapshot, scope, clusters, self.posts)
+        estimated = audit = None
+        if (drawn := snapshot.audit) and not snapshot.follow_up:
+            usable = usable_length(snapshot, drawn, scope)
+            sample = audit_sample(snapshot, drawn, scope, usable)
+            covered = covered_counts(snapshot, drawn, scope, counts, clusters)
+            estimated = estimate(sample, covered, max_pairs)
+            audit = _audit_facts(self.store, snapshot, drawn, usable, scope)
+        names = {counts.reference, *(rater.name for rater in counts.raters)}
+        blind, changed = self._reveals
+        summary = summarise(counts, estimated, max_pairs)
+        by_models = np.flatnonzero(self.in_scope & snapshot.marked(Mark.BY_MODEL))
+        return Results(
+            question=snapshot.question,
+            split=scope.split,
+            where=by_column(scope.where),
+            scope=scope.describe(),
+            place=caption_of(self.state, scope, named=self.named),
+            has_every_post=scope.has_every_post,
+            summary=summary,
+            sources=self._sources,
+            audit=audit,
+            blind_answers=blind,
+            changed_after_reveal=changed,
+            fits={r.name: r.fit for r in map(snapshot.raters.__getitem__, chosen) if r.fit},
+            fitted_here=frozenset(counts.soundness.fits),
+            non_votes=count_non_votes(snapshot, np.flatnonzero(self.in_scope), chosen),
+            recent=self._recent,
+            rule=snapshot.rule,
+            excluded_raters=tuple(rater.name for rater in snapshot.excluded),
+            majority_columns=tuple(name for name in snapshot.majority_columns if name in names),
+            tie_breakers=tuple(counts.tie_breakers_left_out(set(Role))),
+            people=_people(counts, summary.original, max_pairs),
+            with_excluded=_with_excluded(counts, max_pairs),
+            model_labelled=int(np.count_nonzero(snapshot.origin(by_models) == Origin.BY_MODEL)),
+            lone_votes=self._lone_votes,
+            top=self.top,
+            clustering=Clustering(self._cluster.name, counts.clusters.number)
+            if self._cluster and counts.clusters
+            else None,
+        )
+
+
 def gather(
     store: Store,
     snapshot: Snapshot,
@@ -276,68 +435,8 @@ def gather(
     top: int | None = None,
     by: str | None = None,
     cluster: str | None = None,
+    *,
+    named: bool = False,
 ) -> Results:
-    """The figures, for tables of `top` pairs and raters or for all. Call it while reading."""
-    max_pairs = None if top is None else top + 1  # One more tells a table that it is cut short.
-    column = None if cluster is None else grouping_column(store, snapshot, cluster)
-    clusters, in_scope = None if column is None else clusters_of(column), scope.mask(snapshot)
-    counts = scope.counts(snapshot, clusters)
-    estimated = audit = None
-    if drawn := snapshot.audit:
-        usable = usable_length(snapshot, drawn, scope)
-        sample = audit_sample(snapshot, drawn, scope, usable)
-        covered = covered_counts(snapshot, drawn, scope, counts, clusters)
-        estimated = estimate(sample, covered, max_pairs)
-        audit = _audit_facts(store, snapshot, drawn, usable, scope)
-    names = {rater.name for rater in counts.raters}
-    columns = tuple(
-        name for name in snapshot.majority_columns if name in {counts.reference, *names}
-    )
-    blind, changed = count_reveals(store, in_scope)
-    summary = summarise(counts, estimated, max_pairs)
-    return Results(
-        split=scope.split,
-        where=by_column(scope.where),
-        place=scope.describe(),
-        has_every_post=scope.has_every_post,
-        summary=summary,
-        sources=snapshot.count_sources(np.flatnonzero(scope.with_excluded(snapshot))),
-        audit=audit,
-        adjudicators=between_adjudicators(store, snapshot, scope, max_pairs, clusters),
-        blind_answers=blind,
-        changed_after_reveal=changed,
-        fits={
-            r.name: r.fit for r in map(snapshot.raters.__getitem__, scope.chosen(snapshot)) if r.fit
-        },
-        fitted_here=frozenset(counts.soundness.fits),
-        non_votes=count_non_votes(snapshot, np.flatnonzero(in_scope), scope.chosen(snapshot)),
-        recent=recent_reviews(store, snapshot, scope),
-        rule=snapshot.rule,
-        excluded_raters=tuple(rater.name for rater in snapshot.excluded),
-        majority_columns=columns,
-        tie_breakers=tuple(counts.tie_breakers_left_out(set(Role))),
-        people=_people(counts, summary.original, max_pairs),
-        with_excluded=_with_excluded(counts, max_pairs),
-        model_labelled=int(counts.weight[counts.origin == Origin.BY_MODEL].sum()),
-        lone_votes=snapshot.count_lone_votes(in_scope),
-        top=top,
-        groups=None if by is None else gather_groups(store, snapshot, scope, by, top, clusters),
-        clustering=Clustering(column.name, counts.clusters.number)
-        if column and counts.clusters
-        else None,
-    )
-
-
-def gather_overview(store: Store, snapshot: Snapshot, scope: Scope, results: Results) -> Overview:
-    """`results` are those of this scope."""
-    in_scope, held_out = scope.mask(snapshot), {}
-    posts = zip(snapshot.splits, np.bincount(snapshot.split[in_scope]).tolist(), strict=False)
-    splits = {name: number for name, number in posts if number}
-    learned = {results.fits[name].split for name in results.fitted_here & set(results.fits)}
-    unseen = [name for name in snapshot.test_splits if name in splits and name not in learned]
-    if learned and None not in learned and unseen:
-        by = results.clustering and grouping_column(store, snapshot, results.clustering.column)
-        counts = replace(scope, split=unseen[0]).counts(snapshot, clusters_of(by) if by else None)
-        held_out[unseen[0]] = measured_view(counts, LiveCounts(counts, max_pairs=0, max_people=0))
-    stale = int((snapshot.marked(Mark.STALE) & in_scope).sum())
-    return Overview(results, splits, held_out, stale)
+    """The figures of a single choice. See `Gathering`."""
+    return Gathering(store, snapshot, scope, top, by, cluster, named).results(snapshot)

@@ -19,6 +19,8 @@ from hsadjudicate.agreement.soundness import Answered, Chosen
 from hsadjudicate.agreement.tables import distinct_tallies, with_column
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Role
 from hsadjudicate.state.final_labels import majority
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.raters import StoredRater
 
 _ENOUGH_TO_TELL = 100
@@ -125,6 +127,20 @@ def majority_columns(
     return MajorityColumns(tuple(found), is_near)
 
 
+def majority_columns_among(
+    raters: Sequence[StoredRater], patterns: Patterns, posts: Ints, labels: int
+) -> MajorityColumns:
+    """A majority may have been taken with the excluded raters' votes, or without."""
+    whole = majority_columns(raters, patterns, posts, labels)
+    if all(counted := [not rater.excluded for rater in raters]):
+        return whole
+    rest = majority_columns(raters, patterns.of_raters(counted), posts, labels)
+    found = [rater for rater in raters if rater.name in whole.names + rest.names]
+    is_column = any(rater.role is Role.REFERENCE for rater in found)
+    is_near = (whole.is_near or rest.is_near) and not is_column
+    return MajorityColumns(tuple(rater.name for rater in found), is_near)
+
+
 @dataclass(eq=False)
 class VoteChecks:
     """`pattern` and `split` have a row per post."""
@@ -135,19 +151,12 @@ class VoteChecks:
     pattern: Ints
     split: Ints
     _chosen: dict[int | None, Chosen] = field(default_factory=dict, init=False)
+    _in_decisions: tuple[int, tuple[str, ...]] = field(default=(-1, ()), init=False)
 
     @cached_property
     def majority_columns(self) -> MajorityColumns:
-        """A majority may have been taken with the excluded raters' votes, or without."""
         posts = np.bincount(self.pattern, minlength=self.patterns.size)
-        whole = majority_columns(self.raters, self.patterns, posts, self.labels)
-        if all(counted := [not rater.excluded for rater in self.raters]):
-            return whole
-        rest = majority_columns(self.raters, self.patterns.of_raters(counted), posts, self.labels)
-        found = [rater for rater in self.raters if rater.name in whole.names + rest.names]
-        is_column = any(rater.role is Role.REFERENCE for rater in found)
-        is_near = (whole.is_near or rest.is_near) and not is_column
-        return MajorityColumns(tuple(rater.name for rater in found), is_near)
+        return majority_columns_among(self.raters, self.patterns, posts, self.labels)
 
     @cached_property
     def _is_made_of_votes(self) -> NDArray[np.bool_]:
@@ -165,6 +174,20 @@ class VoteChecks:
             self.raters[n].name: self.patterns.column(n)[pattern] for n in models[:_MOST_MODELS]
         }
         return copied_from(labels, said, posts, are_picked)
+
+    def in_decisions(self, state: QuestionState) -> tuple[str, ...]:
+        """`copied_from` for the decisions that people made in a state with these votes."""
+        if self._in_decisions[0] != state.log_revision:
+            posts, labels = self._decisions(state)
+            keys, weight = np.unique(self.pattern[posts] << 8 | labels, return_counts=True)
+            labels = (keys & 0xFF).astype(np.int8)
+            found = self.copied_from(labels, keys >> 8, weight, are_picked=True)
+            self._in_decisions = state.log_revision, found
+        return self._in_decisions[1]
+
+    def _decisions(self, state: QuestionState) -> tuple[Ints, Labels]:
+        posts = np.flatnonzero(state.marked(Mark.ADJUDICATED) & ~state.marked(Mark.BY_MODEL))
+        return posts, state.decided[posts]
 
     @cached_property
     def in_reference(self) -> tuple[str, ...]:
