@@ -119,6 +119,8 @@ class ExportedDecision(NamedTuple):
     decided_at: str
     bulk: bool
     why: str = ""
+    is_overruled: bool = False
+    """Whether the post's other decisions are a tie-break over it."""
 
 
 class ExportedMarks(NamedTuple):
@@ -127,6 +129,8 @@ class ExportedMarks(NamedTuple):
     flagged: bool
     tags: tuple[str, ...]
     varying: tuple[str, ...]
+    note: str = ""
+    """One that goes with no decision."""
 
 
 class Record(NamedTuple):

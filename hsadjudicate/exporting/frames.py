@@ -1,20 +1,21 @@
 """A project's votes, final labels and statistics as DataFrames. Call these while reading."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import View
-from hsadjudicate.records import SOURCES, Role
+from hsadjudicate.exporting.asked import applying_votes
+from hsadjudicate.records import Role
 from hsadjudicate.report.results import Results
 from hsadjudicate.report.set_results import SetResults, common_of
+from hsadjudicate.scheme import Scheme
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import all_posts, get_posts, in_chunks
-from hsadjudicate.store.votes import votes_on
 
 _OF_A_VOTE = ("split", "id", "rater", "role", "label", "spelling")
 _NUMBERS = ("value", "low", "high")
@@ -22,18 +23,23 @@ _OF_A_FIGURE = (*_NUMBERS, "n", "reason", "warning")
 _Row = tuple[str, str | None, str | None, str | None, Statistic]
 
 
-def votes(store: Store, snapshot: Snapshot, scope: Scope) -> pd.DataFrame:
-    """A row per vote on a post that is not excluded. `excluded` says whether its rater is."""
+def _answers(scheme: Scheme, given: Iterable[str | None]) -> pd.CategoricalDtype:
+    """The labels, or the sets that occur."""
+    sets = sorted({*filter(None, given)}, key=scheme.code) if scheme.multi else ()
+    return pd.CategoricalDtype(list(sets if scheme.multi else scheme.labels))
+
+
+def votes(store: Store, state: QuestionState, scope: Scope) -> pd.DataFrame:
+    """A row per vote that applies, on a post that is not excluded. `excluded` is its rater's."""
     rows = []
-    labels = snapshot.scheme.labels
-    raters = {snapshot.raters[n].id: snapshot.raters[n] for n in scope.chosen(snapshot)}
+    labels, numbers = state.scheme.labels, np.flatnonzero(scope.mask(state))
+    raters = {state.raters[n].id: state.raters[n] for n in scope.chosen(state)}
     if scope.raters is None:
-        raters |= {rater.id: rater for rater in snapshot.excluded}
-    unknown = (np.nan,) * len(labels)
-    for chunk in in_chunks(np.flatnonzero(scope.mask(snapshot))):
-        posts, found = get_posts(store, chunk), votes_on(store, chunk)
-        for post in map(posts.__getitem__, chunk):
-            for vote in found[post.number]:
+        raters |= {rater.id: rater for rater in state.excluded}
+    unknown, cast = (np.nan,) * len(labels), applying_votes(store, state, numbers)
+    for chunk in in_chunks(numbers):
+        for post in map(get_posts(store, chunk).__getitem__, chunk):
+            for vote in next(cast):
                 if rater := raters.get(vote.rater):
                     name = None if rater.role is Role.UNKNOWN else rater.name
                     who = (post.split, post.id, name, rater.role.value)
@@ -42,17 +48,18 @@ def votes(store: Store, snapshot: Snapshot, scope: Scope) -> pd.DataFrame:
                         (*who, vote.label, vote.spelling, *shares, rater.excluded, vote.reason)
                     )
     columns = [*_OF_A_VOTE, *(f"p_{x}" for x in labels), "excluded", "reason"]
-    return pd.DataFrame(rows, columns=columns).astype({"label": pd.CategoricalDtype(list(labels))})
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame.astype({"label": _answers(state.scheme, frame["label"])})
 
 
-def final_labels(store: Store, snapshot: Snapshot, scope: Scope) -> pd.DataFrame:
+def final_labels(store: Store, state: QuestionState, scope: Scope) -> pd.DataFrame:
     """A row per post: split, id, text, final (missing where there is none) and source."""
-    chosen = scope.with_excluded(snapshot)
+    chosen = scope.with_excluded(state)
     rows = [(p.split, p.id, p.text) for p in all_posts(store) if chosen[p.number]]
-    labels, sources = pd.Index(snapshot.scheme.labels), pd.Index(SOURCES)
+    final = state.final_answers(np.flatnonzero(chosen))
     return pd.DataFrame(rows, columns=["split", "id", "text"]).assign(
-        final=pd.Categorical.from_codes(snapshot.final()[chosen].tolist(), labels),
-        source=pd.Categorical.from_codes(snapshot.source()[chosen].tolist(), sources),
+        final=pd.Categorical(final, dtype=_answers(state.scheme, final)),
+        source=pd.Categorical.from_codes(state.source()[chosen].tolist(), pd.Index(state.sources)),
     )
 
 

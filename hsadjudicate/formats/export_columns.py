@@ -1,5 +1,7 @@
 """The names of an export's columns, which its writer and its reader share."""
 
+from collections.abc import Iterable
+
 OUTCOME = ("final", "source", "adjudicated", "adjudicator", "note", "decided_at", "stale")
 IN_EVERY_EXPORT = ("split", "id", "final", "source", "adjudicator")
 IN_EVERY_VOTE_EXPORT = ("split", "id", "rater", "role", "label", "task", "worker")
@@ -10,3 +12,15 @@ REASON = "reason_"
 VARYING = "varying_columns"
 JOINER = "; "
 UNKNOWN, EXCLUDED = "unknown_", "excluded_"
+UNKNOWN_SETS = "unknown"
+"""For a set: the unknown raters' answers in a JSON list, as their counts do not give them."""
+LEFT_OUT = "left_out"
+"""For a follow-up: a JSON object with the cells of the votes and decisions that do not apply."""
+QUESTIONS = "questions"
+"""In the first row, a JSON list that describes them. Further ones' columns start with `NAME.`."""
+QUESTION = "question"
+"""In a row for a vote or an event."""
+
+
+def joined(values: Iterable[str]) -> str | None:
+    return JOINER.join(dict.fromkeys(values)) or None

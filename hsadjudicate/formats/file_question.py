@@ -22,6 +22,8 @@ class FileQuestion:
     multi: bool = False
     ordinal: bool = False
     condition: Condition | None = None
+    min_share: float | None = None
+    """For its final labels, if they follow the majority rule."""
     definitions: Mapping[str, str] = field(default_factory=dict)
     mapping: Mapping[str, str] = field(default_factory=dict)
     """What its source's odd spellings mean, as --map would say it."""

@@ -227,6 +227,9 @@ class ExportOptions(Options):
     """The options of `hsadjudicate export`."""
 
     format: str | None = option("--format", "Default: by the extension.", choices=TABLE_FORMATS)
+    all_questions: bool = option(
+        "--all-questions", "Add the other questions, as NAME.final, NAME.source and so on.", False
+    )
     only_adjudicated: bool = option(
         "--only-adjudicated", "Only posts with a decided final label.", False
     )

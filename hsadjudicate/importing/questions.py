@@ -30,6 +30,7 @@ from hsadjudicate.store.questions import (
     settled_condition,
 )
 from hsadjudicate.store.raters import list_raters
+from hsadjudicate.store.rule import FinalRule, load_rule, save_rule
 from hsadjudicate.store.schemes import labels_are_used, load_scheme
 from hsadjudicate.text import listed_some
 
@@ -60,6 +61,13 @@ def settle_question(
     settle_scheme(store, files, options, known)
     if condition := condition or (_with_own_labels(store, known.condition) if is_new else None):
         _settle_condition(store, condition)
+    if (rule := FinalRule(known.min_share)).min_share and rule != load_rule(store):
+        if labels_are_used(store):
+            files[0].remarks.append(
+                f"There the final label is {rule}. `hsadjudicate rule majority` sets that here."
+            )
+        else:
+            save_rule(store, rule)
     return store
 
 

@@ -38,9 +38,9 @@ class Step:
 
 def plan_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions) -> list[Step]:
     """In the order to take them. What is left out becomes a remark on the first file."""
-    is_whole = not options.question and any(layout_of(file).is_read_whole for file in inputs)
-    if options.all_questions or is_whole:
-        return _Survey(store, inputs, options).every_step()
+    whole = None if options.question else next(_read_whole(inputs), None)
+    if options.all_questions or whole:
+        return _Survey(store, inputs, options).every_step(whole)
     step = Step(options, NOT_KNOWN, inputs)
     if options.question:
         step = _Survey(store, inputs, options).named_step()
@@ -55,6 +55,13 @@ def plan_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions
     return [step]
 
 
+def _read_whole(inputs: Sequence[InputFile]) -> Iterator[FileQuestion]:
+    """The questions that need no --all-questions. They have their names from a project."""
+    for file in inputs:
+        if (layout := layout_of(file)).is_read_whole and layout.questions:
+            yield from layout.questions(file.preview())
+
+
 class _Survey:
     """The files' questions, and which of the project's each is."""
 
@@ -64,7 +71,8 @@ class _Survey:
         self._columns: dict[InputFile, dict[str, str | None]] = {}
         for file in inputs:
             layout = layout_of(file)
-            found = layout.questions(file.preview()) if layout.questions else ()
+            is_wanted = options.all_questions or options.question or layout.is_read_whole
+            found = layout.questions(file.preview()) if layout.questions and is_wanted else ()
             self._columns[file] = {label_key(each.name): each.column for each in found}
             for each in found:
                 key = label_key(each.name)
@@ -91,8 +99,11 @@ class _Survey:
         # The file's one question is meant, but its labels must not make a question of a typo.
         return replace(self._step(self._choices[0], options, self._inputs), known=NOT_KNOWN)
 
-    def every_step(self) -> list[Step]:
-        options, main = self._options, self._main()
+    def every_step(self, whole: FileQuestion | None) -> list[Step]:
+        options = self._options
+        main = self._known[label_key(whole.name)] if whole else self._main()
+        if whole:
+            options = replace(options, question=(self._filled(whole) or whole).name)
         steps = [self._further(each) for each in self._known.values() if each is not main]
         is_renamed = bool(main) and not options.question and is_unnamed(self._store, options)
         own = options.question or (main.name if main and is_renamed else self._own_name)

@@ -17,8 +17,10 @@ from pandas import DataFrame
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
+from hsadjudicate.exporting.asked import Asked, passing_any
+from hsadjudicate.exporting.export import ExportSummary, export
+from hsadjudicate.exporting.queue import QueueSummary, QueueTable
 from hsadjudicate.exporting.release.options import ReleaseOptions
-from hsadjudicate.exporting.tables import ExportSummary, QueueSummary, QueueTable, export
 from hsadjudicate.formats.options import ExportOptions, ImportOptions
 from hsadjudicate.inference.options import InferOptions, TrainOptions, check_import
 from hsadjudicate.keywords import (
@@ -51,7 +53,6 @@ from hsadjudicate.state.loading import Loaded, as_snapshot, load_state
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import WhereKeyword
-from hsadjudicate.state.selection import select_posts
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import WAIT_SECONDS, Store
@@ -399,18 +400,23 @@ class Project:
     ) -> Iterator[QueueTable]:
         within("--limit", limit, 0)
         asked, selection = Scope.take(keywords), Filter.of(**keywords)
-        with self._reading_scope(asked) as (snapshot, scope):
+        with self._reading_asked(asked) as (question,):
             if selection.audit:
-                require_untelling(self.store, snapshot, scope)
-            posts = self._select(snapshot, scope, selection.settled(), adjudicator)
-            yield QueueTable(self.store, snapshot, scope, selection, posts[:limit])
+                require_untelling(*question)
+            posts = self._select([question], selection.settled(), adjudicator)
+            yield QueueTable(*question, selection, posts[:limit])
 
-    def _select(
-        self, snapshot: QuestionState, scope: Scope, selection: Filter, adjudicator: str | None
-    ) -> Ints:
+    @contextmanager
+    def _reading_asked(self, scope: Scope, every: bool = False) -> Iterator[list[Asked]]:
+        """`_reading_state`, or for `every` question, each with the scope settled on it."""
+        with self.store.reading():
+            stores = self.store.each_question() if every else [self.store]
+            yield Asked.each(self.store, list(map(self._state, stores)), scope)
+
+    def _select(self, asked: list[Asked], selection: Filter, adjudicator: str | None) -> Ints:
         """In a shard, decided means decided by this adjudicator."""
         name = adjudicator_name(adjudicator) if selection.shard else None
-        return select_posts(self.store.on(snapshot.question.id), snapshot, scope, selection, name)
+        return passing_any(asked, selection, name)
 
     @_takes_question
     def decide(self, id: object, label: object = None, **keywords: Any) -> DecideSummary:
@@ -457,9 +463,12 @@ class Project:
         progress: Callable[[float], None] = lambda done: None,
     ) -> ExportSummary:
         """`export`, for a caller that holds a review's filter and scope instead of keywords."""
-        with self._reading_scope(scope) as (snapshot, known):
-            posts = self._select(snapshot, known, selection.settled(everything=True), adjudicator)
-            return export(self.store, snapshot, out, posts, known, options, progress)
+        if options.all_questions and self._question:
+            raise InputError("--question and --all-questions do not go together. Leave out one.")
+        with self._reading_asked(scope, options.all_questions) as asked:
+            posts = self._select(asked, selection.settled(everything=True), adjudicator)
+            others = [question_of(each).name for each in self._named_or_all()[len(asked) :]]
+            return export(asked, others, out, posts, options, progress)
 
     @_takes_question
     def guidelines(
@@ -611,12 +620,12 @@ class Project:
         where: WhereKeyword = None,
         **more: Any,
     ) -> DataFrame:
-        """A row for each vote."""
+        """A row for each vote that applies."""
         from hsadjudicate.exporting import frames
 
         asked = Scope.of(split=split, raters=raters, where=where, **more)
-        with self._reading_scope(asked) as (snapshot, scope):
-            return frames.votes(self.store, snapshot, scope)
+        with self._reading_asked(asked) as (question,):
+            return frames.votes(*question)
 
     @_takes_question
     def final_labels(
@@ -625,8 +634,8 @@ class Project:
         """Each post's final label and where it comes from."""
         from hsadjudicate.exporting import frames
 
-        with self._reading_scope(Scope.of(split=split, where=where, **more)) as (snapshot, scope):
-            return frames.final_labels(self.store, snapshot, scope)
+        with self._reading_asked(Scope.of(split=split, where=where, **more)) as (question,):
+            return frames.final_labels(*question)
 
     @_takes_question
     def statistics(

@@ -219,43 +219,60 @@ def _take_in(store: Store, events: Sequence[Event]) -> int:
     return len(posts)
 
 
+def _not_taken(history: History, stated: Sequence[ExportedDecision]) -> Sequence[ExportedDecision]:
+    """An exclusion that an answer contests may have come in with an earlier question."""
+    excluding = {decision.adjudicator for decision in stated if decision.label is None}
+    taken = [event for event in history.events if event.decides]
+    if any(e.label or e.mode is not Mode.IMPORTED or e.adjudicator not in excluding for e in taken):
+        return ()
+    return [decision for decision in stated if decision.label or not taken]
+
+
 def record_exported(store: Store, decisions: Mapping[int, Sequence[ExportedDecision]]) -> int:
     """Take the decisions for the posts that have none, and count those posts.
 
     An export does not say how a decision was made, so none is an audit answer or a first answer.
     """
     batch, taken = _new_id(), 0
+
+    def events(post: int, stated: Sequence[ExportedDecision], basis: str) -> Iterator[Event]:
+        uuids = {_new_id(): decision for decision in stated}
+        overruled = tuple(uuid for uuid, decision in uuids.items() if decision.is_overruled)
+        for uuid, decision in uuids.items():
+            yield Event(
+                uuid,
+                Kind.DECISION if decision.label else Kind.EXCLUDE,
+                batch,
+                decision.adjudicator,
+                decision.decided_at or now(),
+                post,
+                decision.label,
+                Mode.BULK if decision.bulk else Mode.IMPORTED,
+                decision.note,
+                supersedes=() if decision.is_overruled else overruled,
+                basis=basis,
+                why=decision.why or None,
+                question=store.question if decision.label else None,
+            )
+
     with store.writing():
         for chunk in in_chunks(decisions):
-            earlier, basis = histories(store, chunk), bases(store, chunk)
-            new = [post for post in chunk if not any(e.decides for e in earlier[post].events)]
-            events = [
-                Event(
-                    _new_id(),
-                    Kind.DECISION if decision.label else Kind.EXCLUDE,
-                    batch,
-                    decision.adjudicator,
-                    decision.decided_at or now(),
-                    post,
-                    decision.label,
-                    Mode.BULK if decision.bulk else Mode.IMPORTED,
-                    decision.note,
-                    basis=json.dumps(basis[post]),
-                    why=decision.why or None,
-                    question=store.question if decision.label else None,
-                )
-                for post in new
-                for decision in decisions[post]
-            ]
-            taken += _take_in(store, events)
+            earlier, basis, new = histories(store, chunk), bases(store, chunk), list[Event]()
+            for post in chunk:
+                stated = _not_taken(earlier[post], decisions[post])
+                new += events(post, stated, json.dumps(basis[post]))
+            taken += _take_in(store, new)
     return taken
 
 
-def _never_had(history: History, marks: ExportedMarks) -> Iterator[tuple[Kind, str | None]]:
-    if marks.flagged and not any(event.kind is Kind.FLAG for event in history.events):
-        yield Kind.FLAG, None
+def _never_had(history: History, marks: ExportedMarks) -> Iterator[Edit]:
+    kinds = {event.kind for event in history.events}
+    if marks.flagged and Kind.FLAG not in kinds:
+        yield Edit(Kind.FLAG)
+    if marks.note and Kind.NOTE not in kinds:
+        yield Edit(Kind.NOTE, note=marks.note)
     had = {fold(event.tag) for event in history.events if event.tag}
-    yield from ((Kind.TAG, tag) for tag in marks.tags if fold(tag) not in had)
+    yield from (Edit(Kind.TAG, tag) for tag in marks.tags if fold(tag) not in had)
 
 
 def record_exported_marks(store: Store, marks: Mapping[int, ExportedMarks]) -> int:
@@ -265,9 +282,9 @@ def record_exported_marks(store: Store, marks: Mapping[int, ExportedMarks]) -> i
         for chunk in in_chunks(marks):
             earlier = histories(store, chunk)
             events = [
-                Event(_new_id(), kind, batch, _NOBODY, time, post, tag=tag)
+                Event(_new_id(), kind, batch, _NOBODY, time, post, tag=tag, note=note)
                 for post in chunk
-                for kind, tag in _never_had(earlier[post], marks[post])
+                for kind, tag, _, note in _never_had(earlier[post], marks[post])
             ]
             taken += _take_in(store, events)
     return taken

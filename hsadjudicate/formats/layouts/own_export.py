@@ -1,5 +1,6 @@
 """Reads back what `hsadjudicate export` wrote, with a row for each post or for each vote."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,16 +18,21 @@ from hsadjudicate.formats.export_columns import (
     IN_EVERY_EXPORT,
     IN_EVERY_VOTE_EXPORT,
     JOINER,
+    LEFT_OUT,
     OUTCOME,
+    QUESTION,
     REASON,
     SHARE,
     TAGS,
     UNKNOWN,
+    UNKNOWN_SETS,
     VARYING,
     WHY,
 )
 from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.layouts import exported_questions
 from hsadjudicate.formats.layouts.counts import CountColumns
+from hsadjudicate.formats.layouts.exported_questions import ExportedQuestion
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.post_columns import PostColumns, open_posts
 from hsadjudicate.formats.layouts.wide import (
@@ -38,12 +44,20 @@ from hsadjudicate.formats.layouts.wide import (
     rows_with_votes,
 )
 from hsadjudicate.formats.options import rater_words, readings, wild_part
-from hsadjudicate.formats.table import Table, after_prefix, column_key
+from hsadjudicate.formats.table import Row, after_prefix, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.history import EXCLUSION
 from hsadjudicate.keywords import as_tags
-from hsadjudicate.records import PEOPLE, ExportedDecision, ExportedMarks, Record, Role, Vote
-from hsadjudicate.text import fold, listed
+from hsadjudicate.records import (
+    MAX_UNKNOWN_VOTES,
+    PEOPLE,
+    ExportedDecision,
+    ExportedMarks,
+    Record,
+    Role,
+    Vote,
+)
+from hsadjudicate.text import fold, listed, listed_some
 
 _Words = Sequence[tuple[str, Role]]
 
@@ -70,13 +84,27 @@ def recognise(start: FileStart) -> bool:
 
 
 def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
+    question = exported_questions.question_read(file)
+    if question and question.condition and not file.options.if_:
+        file.remarks.append(
+            f"There it was asked only if {question.condition}, and here it is asked of every post. "
+            "An export with --all-questions brings that question too."
+        )
     with open_posts(file) as table:
-        yield from _records(table, parser)
+        if question and question.column:
+            posts = PostColumns(exported_questions.own_part(table, question), parser)
+            posts.label_columns.append(posts.table.require("final"))
+        else:
+            posts = PostColumns(table, parser)
+            posts.uses |= exported_questions.further_columns(table)
+        yield from _records(posts, question)
 
 
-def _records(table: Table, parser: VoteParser) -> Iterator[Record]:
-    file, header = table.file, table.header
-    posts = PostColumns(table, parser)
+def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[Record]:
+    """`question` is None in an export of one plain question."""
+    table, parser, file, header = posts.table, posts.parser, posts.file, posts.table.header
+    # The options that name columns are about the first question's.
+    is_further = bool(question and question.column)
     outcome = {
         name: index
         for name in (*OUTCOME, FLAGGED, TAGS, WHY, VARYING)
@@ -87,18 +115,24 @@ def _records(table: Table, parser: VoteParser) -> Iterator[Record]:
         for index in posts.unassigned()
         if (name := after_prefix(DECISION, header[index]))
     }
-    exported = _exported_raters(posts)
+    left_out_at = posts.take("votes that do not apply", None, LEFT_OUT) if question else None
+    exported = _exported_raters(posts, question.excluded_models if question else ())
     names = {name for name, _, _ in exported.values()}
     words = [(word, role) for word, role in rater_words(file.options) if word not in names]
     for index in (*outcome.values(), *own_labels.values()):
-        if not _is_named(file, words, header[index]):
+        if is_further or not _is_named(file, words, header[index]):
             posts.assign(index, "decision")
     for index in posts.unassigned():
         if after_prefix(SHARE, header[index]):
             posts.assign(index, "not kept")
     counted = _counted_labels(posts)
     counts = CountColumns(posts, counted)
-    columns = list(_with_reasons(posts, rater_columns(posts, _raters(posts, exported, words))))
+    sets_at = posts.take("votes", None, UNKNOWN_SETS) if question and question.multi else None
+    file.has_unpaired_ticks = bool(question and question.has_unpaired_ticks)
+    if is_further:
+        parser.file_role = None
+    raters = list(exported.values()) if is_further else _raters(posts, exported, words)
+    columns = list(_with_reasons(posts, rater_columns(posts, raters)))
     added = {column.rater.name for column in columns if column.index not in exported}
     parser.may_leave_blanks = lambda name: name in added
     # Each rater's copy repeats these counts, and nothing would tell that they are the same votes.
@@ -107,30 +141,57 @@ def _records(table: Table, parser: VoteParser) -> Iterator[Record]:
     posts.finish(EXTRA)
     # We quoted this file ourselves, and a post may look like any number of rows.
     table.is_row = None
-    for line, cells, votes in rows_with_votes(parser, columns, table.rows):
+    rows = table.rows
+    if left_out_at is not None:
+        rows = exported_questions.with_left_out(table, rows, left_out_at)
+    for line, cells, votes in rows_with_votes(parser, columns, rows):
         record = posts.record(line, cells, votes)
-        if (unknown := counts.unknown_votes(line, cells)) and not is_a_copy:
+        if sets_at is None:
+            unknown = counts.unknown_votes(line, cells)
+        else:
+            unknown = _unknown_sets(parser, line, cells[sets_at])
+        if unknown and not is_a_copy:
             record = record._replace(unknown=unknown)
         stated = {name: cells[index] for name, index in outcome.items()}
-        if marks := _marks(file, record, stated):
-            record = record._replace(marks=marks)
-        source = stated["source"].strip().lower()
+        source, note = stated["source"].strip().lower(), ""
         if source in _DECIDED:
             labels = {name: cells[index] for name, index in own_labels.items()}
-            record = record._replace(decisions=_decisions(parser, line, stated, labels))
+            decisions = _decisions(parser, line, stated, labels, is_further)
+            # An exclusion belongs to the post, and came in with the first question.
+            if not file.is_further or any(decision.label for decision in decisions):
+                overruled = _overruled(parser, line, decisions, labels) if question else ()
+                record = record._replace(decisions=(*overruled, *decisions))
         else:
-            if source == "majority":
+            if (question and question.min_share) or (left_out_at and cells[left_out_at]):
+                pass  # Its final label does not follow from all its votes by the default rule.
+            elif source == "majority":
                 if _BY_MAJORITY not in file.remarks:
                     file.remarks.append(_BY_MAJORITY)
             elif stated["final"].strip():
                 earlier = [vote for vote in votes if vote.rater.name not in added]
                 _check_final(parser, line, stated["final"], (*earlier, *(unknown or ())))
-            if stated.get("note"):
+            if question:
+                note = stated.get("note", "")
+            elif stated.get("note"):
                 file.notice(line, "a note is on a post with no decision, and was not imported.")
+        if marks := _marks(file, record, stated, note):
+            record = record._replace(marks=marks)
         yield record
 
 
-def _marks(file: InputFile, record: Record, stated: dict[str, str]) -> ExportedMarks | None:
+def _unknown_sets(parser: VoteParser, line: int, cell: str) -> tuple[Vote, ...]:
+    try:
+        answers = [answer.strip() for answer in json.loads(cell or "[]")]
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise parser.file.error(line, f"{UNKNOWN_SETS} is no list. Export again.") from error
+    if len(answers) > MAX_UNKNOWN_VOTES:
+        raise parser.file.error(line, f"it has more than {MAX_UNKNOWN_VOTES:,} votes.")
+    return tuple(filter(None, (parser.vote(line, parser.unknown_rater(), x) for x in answers)))
+
+
+def _marks(
+    file: InputFile, record: Record, stated: dict[str, str], note: str
+) -> ExportedMarks | None:
     line, varying = record.line, tuple[str, ...]()
     if names := stated.get(VARYING):  # A column's name may hold the joiner.
         listing = fold(f"{JOINER}{names}{JOINER}")
@@ -140,7 +201,9 @@ def _marks(file: InputFile, record: Record, stated: dict[str, str]) -> ExportedM
         tags = as_tags(cell) if cell else ()
     except InputError as error:
         raise file.error(line, f"a tag cannot be used. {error}") from error
-    return ExportedMarks(flagged, tags, varying) if flagged or tags or varying else None
+    file.check_length(line, "the note", note)
+    marks = flagged, tags, varying, note
+    return ExportedMarks(*marks) if any(marks) else None
 
 
 def _counted_labels(posts: PostColumns) -> dict[int, str]:
@@ -173,7 +236,7 @@ def _is_named(file: InputFile, words: _Words, column: str) -> bool:
     )
 
 
-def _exported_raters(posts: PostColumns) -> dict[int, Found]:
+def _exported_raters(posts: PostColumns, excluded_models: Sequence[str]) -> dict[int, Found]:
     """The columns named ROLE_NAME, without their probabilities."""
     table, labels = posts.table, posts.parser.scheme.labels
     names = set(table.header)
@@ -187,7 +250,7 @@ def _exported_raters(posts: PostColumns) -> dict[int, Found]:
     for index in posts.unassigned():
         for prefix, role in _ROLES.items() if table.header[index] not in probabilities else ():
             if rater := after_prefix(prefix, table.header[index]):
-                found[index] = (rater, role, index)
+                found[index] = (rater, Role.MODEL if rater in excluded_models else role, index)
                 if prefix == EXCLUDED:
                     posts.file.excluded.add(rater)
     return found
@@ -249,23 +312,46 @@ def _with_reasons(posts: PostColumns, columns: Sequence[RaterColumn]) -> Iterato
         yield column if at is None else replace(column, reason_at=posts.assign(at, reasons.USE))
 
 
+def _answers(parser: VoteParser, line: int, cell: str) -> Iterator[str | None]:
+    """An adjudicator's, of which copies of a project may have several. None is an exclusion."""
+    for part in cell.split(JOINER if parser.scheme.multi else JOINER.strip()):
+        if part.strip() == EXCLUSION:
+            yield None
+        elif answer := parser.label(line, part):
+            yield answer
+
+
+def _overruled(
+    parser: VoteParser, line: int, current: Sequence[ExportedDecision], own_labels: dict[str, str]
+) -> Iterator[ExportedDecision]:
+    deciders, time = {decision.adjudicator for decision in current}, current[0].decided_at
+    for name, cell in own_labels.items():
+        for answer in () if name in deciders else _answers(parser, line, cell):
+            yield ExportedDecision(name, answer, "", time, bulk=False, is_overruled=True)
+
+
 def _decisions(
-    parser: VoteParser, line: int, stated: dict[str, str], own_labels: dict[str, str]
+    parser: VoteParser,
+    line: int,
+    stated: dict[str, str],
+    own_labels: dict[str, str],
+    is_further: bool,
 ) -> tuple[ExportedDecision, ...]:
-    """The current decisions. Those that a tie-break overruled would bring the conflict back."""
+    """The current decisions."""
     file, kind = parser.file, stated["source"].strip().lower()
     names = [name.strip() for name in stated["adjudicator"].split(JOINER.strip()) if name.strip()]
-    if kind == "conflict":
-        answers = [(n, x) for n in names for x in own_labels.get(n, "").split(JOINER.strip())]
-    else:
-        answers = [(name, EXCLUSION if kind == "excluded" else stated["final"]) for name in names]
     labelled: list[tuple[str, str | None]] = []
-    for name, cell in answers:
-        if cell.strip() == EXCLUSION:
-            labelled.append((name, None))
-        elif label := parser.label(line, cell):
-            labelled.append((name, label))
-    if len({label for _, label in labelled}) < (2 if kind == "conflict" else 1):
+    if kind == "conflict":
+        labelled = [(n, x) for n in names for x in _answers(parser, line, own_labels.get(n, ""))]
+    elif kind == "excluded" or stated["final"].strip() == EXCLUSION:
+        labelled = [(name, None) for name in names]
+    elif final := parser.label(line, stated["final"]):
+        labelled = [(name, final) for name in names]
+    if is_further:  # The note goes with the first, which must be this question's own.
+        labelled.sort(key=lambda each: each[1] is None)
+    # An exclusion is also in conflict with an answer to another question.
+    given = {label for _, label in labelled}
+    if len(given) < (2 if kind == "conflict" and None not in given else 1):
         needs = {"conflict": " and its decision_NAME columns", "excluded": ""}.get(
             kind, " and a final label"
         )
@@ -319,9 +405,10 @@ def read_votes(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         final_at = table.find("final")
         for name in _NOT_KEPT:
             posts.take("not kept", None, name)
+        own_rows = _rows_of_question(posts)
         posts.finish()
         table.is_row = None
-        rows = ((posts.record(line, cells, ()), cells) for line, cells in table.rows)
+        rows = ((posts.record(line, cells, ()), cells) for line, cells in own_rows)
         for _, group in groupby(rows, lambda row: (row[0].split, row[0].id, row[0].text)):
             of_post = list(group)
             cast = [vote for row, cells in of_post if (vote := columns.vote(row.line, cells))]
@@ -334,6 +421,29 @@ def read_votes(file: InputFile, parser: VoteParser) -> Iterator[Record]:
                 unknown=tuple(vote for vote in cast if vote.rater.role is Role.UNKNOWN) or None,
             )
             yield from (row for row, _ in of_post if row.extra != first.extra)
+
+
+def _rows_of_question(posts: PostColumns) -> Iterator[Row]:
+    file, table = posts.file, posts.table
+    known = {each.column: each.name for each in exported_questions.questions_of_votes(file)}
+    if not known:
+        return table.rows
+    at, name = (
+        posts.assign(table.require(QUESTION), "question"),
+        known.get(file.options.label_column),
+    )
+    if name is None:
+        raise file.error(
+            None, f"it has the questions {listed_some(known.values())}. Name one with --question."
+        )
+    if not file.project_has_posts:
+        file.remarks.append(
+            "A row for each vote does not say which questions are follow-ups or scales, nor the "
+            "labels' order. An export without --long does."
+        )
+    others = [n for n in posts.unassigned() if after_prefix("p_", table.header[n])]
+    posts.uses |= dict.fromkeys(others, "not kept")
+    return (row for row in table.rows if row[1][at].strip() == name)
 
 
 class _VoteColumns:

@@ -1,0 +1,69 @@
+"""A question as an output covers it: its votes that apply, and the posts that pass a filter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from hsadjudicate.agreement.counts import Ints
+from hsadjudicate.state.filters import Filter
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.scope import Scope
+from hsadjudicate.state.selection import select_posts
+from hsadjudicate.store.database import Store
+from hsadjudicate.store.posts import in_chunks
+from hsadjudicate.store.votes import StoredVote, votes_on
+
+
+class Asked(NamedTuple):
+    """One question's handle and state, with the chosen raters that it has."""
+
+    store: Store
+    state: QuestionState
+    scope: Scope
+
+    @classmethod
+    def each(cls, store: Store, states: Sequence[QuestionState], scope: Scope) -> list["Asked"]:
+        scopes = scope.settled(store, states[0]).for_each(states)
+        pairs = zip(states, scopes, strict=True)
+        return [cls(store.on(state.question.id), state, own) for state, own in pairs]
+
+
+def left_out_raters(state: QuestionState) -> Callable[[int], frozenset[int]]:
+    """For a pattern: the ids of the raters who voted, although their own answers close it."""
+    follow_up, raters = state.follow_up, state.raters + state.excluded
+
+    @lru_cache(10_000)
+    def of_pattern(pattern: int) -> frozenset[int]:
+        closed = follow_up.closed.votes(pattern) if follow_up else {}
+        return frozenset(raters[number].id for number, voted in closed.items() if voted)
+
+    return of_pattern if follow_up else lambda pattern: frozenset()
+
+
+def applying_votes(store: Store, state: QuestionState, posts: Ints) -> Iterator[list[StoredVote]]:
+    """For each post in turn, in order of rater id."""
+    left_out = left_out_raters(state)
+    for chunk in in_chunks(posts):
+        stored = votes_on(store, chunk)
+        for post in chunk:
+            closing = state.follow_up and left_out(int(state.pattern[post]))
+            yield [v for v in stored[post] if v.rater not in closing] if closing else stored[post]
+
+
+def passing_any(questions: Sequence[Asked], selection: Filter, adjudicator: str | None) -> Ints:
+    """The posts that pass a settled filter for any of the questions.
+
+    The order, and the filters that name a rater or a label, are about the first.
+    """
+    if len(questions) == 1:
+        return select_posts(*questions[0], selection, adjudicator)
+    own = replace(selection, said=(), alone=None, against=0, order=None, search="")
+    passing = np.zeros(len(questions[0].state), np.bool_)
+    for asked in questions:
+        passing[select_posts(*asked, own, adjudicator)] = True
+    shared = replace(selection, disagreement=None, status=None)
+    posts = select_posts(*questions[0], shared, adjudicator)
+    return posts[passing[posts]]

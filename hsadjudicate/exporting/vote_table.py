@@ -1,0 +1,69 @@
+"""The export with a row for each vote."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hsadjudicate.agreement.counts import Ints
+from hsadjudicate.exporting.asked import Asked, applying_votes
+from hsadjudicate.formats.export_columns import QUESTION
+from hsadjudicate.formats.options import ExportOptions
+from hsadjudicate.records import Role
+from hsadjudicate.store.export import raters_with
+from hsadjudicate.store.posts import get_posts, in_chunks
+
+
+class VoteTable:
+    """A row for each vote that applies, with crowd-kit's `task`, `worker` and `label`.
+
+    One question's rows follow another's. Use it while reading.
+    """
+
+    def __init__(self, questions: Sequence[Asked], options: ExportOptions) -> None:
+        self._questions, self._options = questions, options
+        post = ("split", "id") if options.no_text else ("split", "id", "text")
+        vote = ("rater", "role", "label", "spelling", "final", "task", "worker")
+        labels = (label for asked in questions for label in asked.state.scheme.labels)
+        self._labels = list(dict.fromkeys(labels)) if options.probabilities else []
+        self.columns: dict[str, type] = {
+            **dict.fromkeys((*post, *vote), str),
+            **{f"p_{label}": float for label in self._labels},
+        }
+        # A reason may quote the post.
+        if not options.no_text and any(
+            raters_with(store, "reason") & {state.raters[n].id for n in scope.chosen(state)}
+            for store, state, scope in questions
+        ):
+            self.columns["reason"] = str
+        if options.all_questions:
+            self.columns[QUESTION] = str
+
+    def rows(self, posts: Ints) -> Iterator[list[object]]:
+        for asked in self._questions:
+            yield from self._rows(asked, posts)
+
+    def _rows(self, asked: Asked, posts: Ints) -> Iterator[list[object]]:
+        (store, state, scope), options = asked, self._options
+        raters = {state.raters[n].id: state.raters[n] for n in scope.chosen(state)}
+        votes = applying_votes(store, state, posts)
+        for chunk in in_chunks(posts):
+            stored = get_posts(store, chunk)
+            for number, final in zip(chunk, state.final_answers(np.array(chunk)), strict=True):
+                post = stored[number]
+                text, task = [] if options.no_text else [post.text], f"{post.split}/{post.id}"
+                for vote in next(votes):
+                    if (rater := raters.get(vote.rater)) is None:
+                        continue
+                    # Each unknown rater is a worker of their own, since nothing links two of them.
+                    name = None if rater.role is Role.UNKNOWN else rater.name
+                    row: list[object] = [post.split, post.id, *text, name, rater.role.value]
+                    row += [vote.label, vote.spelling, final]
+                    row += [task, name or f"{rater.name} of {task}"]
+                    if options.probabilities:
+                        own = zip(state.scheme.labels, vote.probabilities or (), strict=False)
+                        row += map(dict(own).get, self._labels)
+                    if "reason" in self.columns:
+                        row.append(vote.reason)
+                    if options.all_questions:
+                        row.append(state.question.name)
+                    yield row
