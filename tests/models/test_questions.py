@@ -259,3 +259,27 @@ def test_train_makes_a_multi_label_classifier_from_the_posts_where_a_set_applies
     assert max(record["validation_kappas"]) == pytest.approx(np.mean(kappas))
     output = run("infer", "--question", "harms", "--model", "t=tuned").stdout
     assert "added 30 votes" in output
+
+
+def test_another_project_borrows_the_head_of_a_set(run, encoder, harms):
+    run("infer", "--model", f"e={encoder}")
+    run("infer", "--question", "harms")
+    words = ["--db", "new.db", "--labels", "hate,insult", "--multi", "--question", "marks"]
+    posts = write_posts("new.csv", [(text, "") for text, _ in POSTS])
+    run("infer", posts, *words, "--model", "b=head:hsadjudicate.db:harms.e")
+    run("question", "add", "harms", "--db", "new.db", "--labels", "threat,hate", "--multi")
+    run("infer", "--db", "new.db", "--question", "harms", "--model", "e=head:hsadjudicate.db")
+    original = np.array([cast.probabilities for cast in stored("harms", "e")[1].values()])
+    for question, name, columns in ("marks", "b", [2, 1]), ("harms", "e", [0, 2]):
+        borrowed = [cast.probabilities for cast in stored(question, name, "new.db")[1].values()]
+        assert np.array(borrowed) == pytest.approx(original[:, columns], abs=1e-4)
+
+
+def test_with_a_file_the_question_is_the_one_that_the_import_fills(run, encoder):
+    posts = write_posts("k.csv", [(text, KINDS.get(label, "")) for text, label in POSTS])
+    words = ["--question", "kind", "--labels", "group,person", "--if", "label=HATE,OFFN"]
+    refused = run("infer", *words[:2], "--model", f"e={encoder}", code=2)
+    assert 'There is no question "kind"' in refused.stderr
+    run("infer", posts, *words, "--reference", "expert=label", "--model", f"e={encoder}")
+    assert stored("kind", "e")[0]["fitted_on"]["posts"] == len(ABUSIVE)
+    assert run("infer", "--help").stdout.count("--question NAME") == 1
