@@ -52,27 +52,26 @@ def imported_votes_error(model: Model) -> InputError:
 def requested_models(
     project: Store | None, question: str | None, options: InferOptions, progress: ProgressLog
 ) -> list[RequestedModel]:
-    """The models that the options name, else the question's own, else an earlier question's.
+    """The models that the options name, else the question's own, else the default panel.
 
-    Else they are the default panel. An import may be about to make the project, or the question.
+    Before the panel, a named question takes its parent's models, or another question's. An import
+    may be about to make the project, or the question.
     """
-    every = (
-        {each.question: _Raters.load(each) for each in project.each_question()} if project else {}
-    )
-    own, earlier = _NOBODY, list(every.values())
-    if project and (
-        found := find_question(project, question) if question else question_of(project)
-    ):
+    stores = project.each_question() if project else []
+    every = {store.question: _Raters.load(store) for store in stores}
+    own, parents = _NOBODY, []
+    found = project and (find_question(project, question) if question else question_of(project))
+    if project and found:
         own = every[found.id]
-        earlier = [every[parent.question] for parent, _ in ancestors(project.on(found.id))]
-        earlier += [raters for number, raters in every.items() if number < found.id]
+        parents = [every[parent.question] for parent, _ in ancestors(project.on(found.id))]
     others = [raters for raters in every.values() if raters is not own]
     if options.models:
         models = [_with_source(model, [own, *others]) for model in options.models]
     elif options.panel:
         models = list(PANELS[options.panel])
     else:
-        lent = ([m for m in each.models if not each.stored[m.name].excluded] for each in earlier)
+        lenders = [*parents, *others] if question else []
+        lent = ([m for m in each.models if not each.stored[m.name].excluded] for each in lenders)
         models = own.models or next(filter(None, lent), list(PANELS[DEFAULT_PANEL]))
     _require_named_models(models, options)
     advised: set[str] = set()

@@ -96,7 +96,9 @@ def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Ite
             runs.append(ModelRun(store, voter, wanted, included))
         except NotYetError as error:
             waiting[request] = error
-        _require_same_model(voter)
+        for question, theirs in request.elsewhere.items():
+            if theirs.identity != voter.provenance.identity:
+                raise request.taken_error(question)
     if len(waiting) == len(requested):
         raise next(iter(waiting.values()))
     for run in runs:  # Before any model runs, so that nobody comes back to a question.
@@ -113,16 +115,6 @@ def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Ite
     for run in runs:
         yield run.run(raters[run.request.name])
     yield from _report_waiting(waiting)
-
-
-def _require_same_model(voter: Voter[Any]) -> None:
-    """A rater is one model, in every question."""
-    for question, theirs in voter.request.elsewhere.items():
-        if theirs.identity != voter.provenance.identity:
-            raise InputError(
-                f"The votes of {voter.name} on {question} came from {theirs.source}, which is not "
-                f"the model {voter.request.model.source}. Give this one another name with --model."
-            )
 
 
 def _has_changed(store: Store, state: QuestionState, request: RequestedModel) -> bool:

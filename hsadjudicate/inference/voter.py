@@ -62,6 +62,13 @@ class RequestedModel:
         question = ["--question", self.question] if self.question else []
         return shlex.join(["hsadjudicate", name, *question, *words])
 
+    def taken_error(self, question: str) -> InputError:
+        """For a name whose votes on that question are another model's."""
+        return InputError(
+            f"The votes of {self.name} on {question} came from {self.elsewhere[question].source}, "
+            f"and {self.model.source} is another model. Give it another name with --model."
+        )
+
     def refit_advice(self, change: str) -> str:
         """`change` is a key of `Provenance.fixed_settings`."""
         return (

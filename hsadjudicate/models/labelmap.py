@@ -123,10 +123,11 @@ def map_labels(
     scheme: Scheme,
     earlier: Mapping[str, str],
     can_fit: bool = True,
-    whose: str = "this project's",
+    question: str | None = None,
 ) -> LabelMap:
     """`earlier` is the mapping of the rater's last run. It stands in where the scheme is silent."""
-    fit_instead = f"--fit-head {rater} to fit a head on {whose} labels"
+    ours = f"the labels of {question}" if question else "this project's labels"
+    fit_instead = f"--fit-head {rater} to fit a head on {ours}"
     fit_elsewhere = f"--fit-head {rater} in another project, then run it here with head:PROJECT"
     fit, instead = (fit_instead, f"\nOr pass {fit_instead}.") if can_fit else (fit_elsewhere, "")
     if scheme.multi and not multi_label:
@@ -158,7 +159,7 @@ def map_labels(
         blank = f", with a label for each {_ANY_LABEL}" if _ANY_LABEL in likely.values() else ""
         quoted = listed([f'"{name}"' for name in unknown], "and")
         raise InputError(
-            f"{rater} answers {quoted}, but {whose} labels are "
+            f"{rater} answers {quoted}, but {ours} are "
             f"{listed(scheme.labels, 'and')}. Say what each stands for{blank}, as in:\n"
             f"  {flags}{instead}"
         )

@@ -33,13 +33,13 @@ def project(own_folder, run):
     run("import", write_posts("p.csv", POSTS), "--reference", "expert=label")
 
 
-def ask(name, labels, answers, **keywords):
+def ask(name, labels, answers, rater="expert", **keywords):
     """Add a question, with the expert's answer to each post: from a list, or by its label."""
     if isinstance(answers, dict):
         answers = [answers.get(label) for _, label in POSTS]
     with hsadjudicate.open() as project:
         project.add_question(name, labels, **keywords)
-        vote(project, name, expert=answers)
+        vote(project, name, **{rater: answers})
 
 
 @pytest.fixture
@@ -154,9 +154,11 @@ def test_a_name_is_one_model_in_every_question(run, encoder, llm):
     ask("again", "NOT,HATE,OFFN", {"NOT": "NOT", "HATE": "HATE"})
     other = build_checkpoint("other", seed=1)
     run("infer", "--model", f"e={encoder}", "--model", "m=api:x", "--limit", 1, "--yes")
-    for model in (f"e={other}", "e=api:x", "m=api:y", f"m={encoder}", f"expert={encoder}"):
-        words = ["--question", "again", "--model", model, "--yes"]
-        assert "another name" in run("infer", *words, code=2).stderr
+    words = ["infer", "--question", "again", "--yes", "--model"]
+    for model in (f"e={other}", "e=api:x", "m=api:y", f"m={encoder}"):
+        assert " on label came from " in run(*words, model, code=2).stderr
+    ask("last", "a,b", ["a"], rater="ana")
+    assert "holds imported votes" in run(*words, f"ana={encoder}", code=2).stderr
     assert len(llm.requests) == 1
     assert "the project has: e or m" in run("infer", "--model", "f", code=2).stderr
 
@@ -185,7 +187,7 @@ def test_a_multi_label_classifier_votes_on_a_set_by_its_sigmoids(run, toxic, har
 
 def test_a_classifier_that_cannot_answer_the_question_needs_a_head(run, classifier, kind, harms):
     run("infer", "--model", f"c={classifier}")
-    assert "kind's labels are group and person" in run("infer", "--question", "kind", code=2).stderr
+    assert "of kind are group and person" in run("infer", "--question", "kind", code=2).stderr
     assert "cannot vote on a set" in run("infer", "--question", "harms", code=2).stderr
     run("infer", "--question", "harms", "--fit-head", "c")
     assert [stored(q, "c")[0]["kind"] for q in ("label", "harms")] == ["classifier", "encoder"]

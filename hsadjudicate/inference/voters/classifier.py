@@ -53,9 +53,10 @@ class MappedVoter(LocalVoter[M]):
         blank = EMPTY_SET if state.scheme.multi else ""
         mapped = {given: label or blank for given, label in self.options.mapping.items()}
         scheme = state.scheme.with_aliases({given: to for given, to in mapped.items() if to})
-        whose = f"{state.question.name}'s" if self.request.question else "this project's"
         before = self.earlier.label_mapping if self.earlier else {}
-        self.label_map = map_labels(self.name, outputs, multi_label, scheme, before, can_fit, whose)
+        self.label_map = map_labels(
+            self.name, outputs, multi_label, scheme, before, can_fit, self.request.question
+        )
         self._can_fit = can_fit
 
     def asked_to_change(self, earlier: M) -> bool:

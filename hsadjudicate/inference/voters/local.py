@@ -168,8 +168,9 @@ class LocatedVoter(Voter[C], Generic[C, K]):
         """Where the model is, provided that it is the one that gave the rater's votes so far."""
         require_model_libraries()
         here = self.request.earlier if self.request.has_votes else None
-        voted = [here, *self.request.elsewhere.values()]
-        earlier = next((each for each in voted if isinstance(each, CheckpointProvenance)), None)
+        voted = {"": here, **self.request.elsewhere}
+        pinned = ((q, each) for q, each in voted.items() if isinstance(each, CheckpointProvenance))
+        question, earlier = next(pinned, ("", None))
         if earlier and is_hub_id(self.target):
             location = Location(self.target, earlier.commit, on_hub=True)
             same = self.target == earlier.source.removeprefix(earlier.prefix)
@@ -177,6 +178,8 @@ class LocatedVoter(Voter[C], Generic[C, K]):
             with self._explaining():
                 location = locate(self.target)
             same = not earlier or location.commit == earlier.commit
+        if question and not same:
+            raise self.request.taken_error(question)
         if earlier and not same:
             raise InputError(
                 f"The votes of {self.name} came from {earlier.source} at {earlier.commit}, and "
