@@ -9,7 +9,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.inference.choosing import imported_votes_error, requested_models
 from hsadjudicate.inference.kinds import first_voter, provenances, twin_of, voter_for
 from hsadjudicate.inference.options import InferOptions
-from hsadjudicate.inference.run import Lacking, ModelRun, RunSummary, marked
+from hsadjudicate.inference.run import Lacking, ModelRun, RunSummary, wanted_among
 from hsadjudicate.inference.training_set import skip_posts_without_text
 from hsadjudicate.inference.voter import (
     NotYetError,
@@ -79,7 +79,7 @@ def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Ite
         request
         for request in requested
         if not request.has_votes
-        or len(marked(lacking[request].posts, wanted))
+        or len(wanted_among(lacking[request].posts, wanted))
         or _has_changed(store, state, request)
     ]
     yield from (lacking[request].summary(request) for request in requested if request not in busy)

@@ -108,7 +108,7 @@ class RunSummary:
         return f"{line}."
 
 
-def marked(posts: Ints, wanted: Mask) -> Ints:
+def wanted_among(posts: Ints, wanted: Mask) -> Ints:
     """Those that are marked. Posts imported since the mask was made are not in it."""
     known = posts[posts < len(wanted)]
     return known[wanted[known]]
@@ -133,10 +133,10 @@ class Lacking(NamedTuple):
         skipped = 0
         if request.has_votes and not (retry or anew):
             stored = load_non_votes(store)
-            skipped = len(
-                unasked.others(marked(stored.post[stored.rater == request.rater], wanted))
-            )
-        closed, unopened = (int(np.isin(each, marked(posts, wanted)).sum()) for each in unasked)
+            refused = unasked.others(stored.post[stored.rater == request.rater])
+            skipped = len(wanted_among(refused, wanted))
+        lacking = wanted_among(posts, wanted)
+        closed, unopened = (int(np.isin(each, lacking).sum()) for each in unasked)
         parent = next((condition.parent for _, condition in ancestors(store)), None)
         return cls(unasked.others(posts), skipped, parent, closed, unopened)
 
@@ -215,8 +215,8 @@ class ModelRun:
     @cached_property
     def _work(self) -> _Work:
         store, options = self._store, self.request.options
-        lacking = marked(self._lacking.posts, self._included)
-        wanted = marked(lacking, self._wanted)
+        lacking = wanted_among(self._lacking.posts, self._included)
+        wanted = wanted_among(lacking, self._wanted)
         eligible = self.voter.eligible(store, wanted)
         passed = int(np.searchsorted(eligible, self._go_on_from()))
         in_turn = np.roll(eligible, -passed) if options.limit else eligible

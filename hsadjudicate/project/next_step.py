@@ -8,6 +8,7 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
+from hsadjudicate.inference.follow_ups import unasked_posts
 from hsadjudicate.keywords import unused_name
 from hsadjudicate.models.hypotheses import hypotheses
 from hsadjudicate.models.installation import lacking_libraries
@@ -17,12 +18,10 @@ from hsadjudicate.state.filters import Filter, Status
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import select_on_any
-from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import posts_without_text
-from hsadjudicate.store.questions import closed_posts
 from hsadjudicate.store.votes import posts_without_vote
 from hsadjudicate.text import counted
 
@@ -60,7 +59,7 @@ def command(given: Given, *words: str) -> tuple[str, ...]:
     return (*words, *_question(given), *Scope.words(given), *Filter.words(given), *name, *blind)
 
 
-def _panel_that_runs(store: Store, snapshot: Snapshot) -> str | None:
+def _panel_that_runs(store: Store, snapshot: QuestionState) -> str | None:
     """`mixed` needs the labels' definitions, and `multilingual` a reference to learn from."""
     try:
         hypotheses("nli", snapshot.scheme)
@@ -75,7 +74,7 @@ def _add_models(store: Store, states: States, given: Given) -> NextStep | None:
     snapshot, raters = states[0], states[0].raters + states[0].excluded
     if len(snapshot.raters) > 1 or any(rater.provenance for rater in raters) or lacking_libraries():
         return None
-    if len(posts_without_text(store)) == len(snapshot) or not isinstance(snapshot, Snapshot):
+    if len(posts_without_text(store)) == len(snapshot):
         return None
     panel = _panel_that_runs(store, snapshot)
     if not panel or {model.name for model in PANELS[panel]} & {rater.name for rater in raters}:
@@ -94,8 +93,8 @@ def _add_missing_votes(store: Store, states: States, given: Given) -> NextStep |
     voted = np.bincount(snapshot.all_patterns.rater, minlength=len(snapshot.raters))
     for number, rater in enumerate(snapshot.raters):
         if rater.provenance and voted[number]:
-            lacking = posts_without_vote(store, rater.id)
-            if snapshot.included(np.setdiff1d(lacking, closed_posts(store, rater.name))).any():
+            unasked = unasked_posts(store, rater.name, rater.is_prompted)
+            if snapshot.included(unasked.others(posts_without_vote(store, rater.id))).any():
                 return NextStep("add the models' missing votes", ("infer", *_question(given)))
     return None
 

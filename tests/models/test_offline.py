@@ -153,3 +153,15 @@ def test_minilm_downloaded_once_votes_the_same_offline(tmp_path):
         return votes("m", db)
 
     assert infer("first.db") == infer("second.db", HF_HUB_OFFLINE="1") != {}
+
+
+def test_a_later_question_gets_the_commit_that_the_first_was_answered_with(run, hub, infer):
+    infer("hsadjudicate.db")
+    snapshot, newer = cached("config.json").parent, "d" * 40
+    shutil.copytree(snapshot, snapshot.with_name(newer))
+    (refs := snapshot.parents[1] / "refs").mkdir(exist_ok=True)
+    (refs / "main").write_text(newer)
+    hub.stop()
+    assert downloaded_commit("org/model") == newer
+    run("question", "add", "again", "--labels", "NOT,HATE,OFFN")
+    assert "m: added 30 votes" in run("infer", "--question", "again").stdout

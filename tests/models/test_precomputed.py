@@ -5,13 +5,15 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from hsadjudicate.inference.precomputed import read_precomputed
+from hsadjudicate.inference.precomputed import load_precomputed, read_precomputed
 from hsadjudicate.models.head import FITTING, POOLING
 from hsadjudicate.models.panels import PANELS
 from hsadjudicate.models.preparation import RECIPES
 from hsadjudicate.project.project import Project
 from hsadjudicate.scheme import DEFAULT_SCHEME
+from hsadjudicate.store.raters import list_raters
 from tests.models.projects import provenance, query, votes, write_posts
+from tests.questions import make_posts, vote
 
 LIGHT = {model.name: model.source for model in PANELS["light"]}
 
@@ -53,6 +55,17 @@ def test_the_demo_has_the_light_panels_votes_and_needs_no_torch():
 def test_infer_finds_nothing_missing_in_the_demo(run):
     Project.demo(Path("hsadjudicate.db")).close()
     assert run("infer").stdout.count("no votes were missing") == 3
+
+
+def test_shipped_votes_stay_on_the_first_question_and_take_no_other_raters_name():
+    with make_posts(1) as project:
+        project.add_question("again", DEFAULT_SCHEME.labels)
+        vote(project, "again", bert=["NOT"])
+        again = project.question("again").store
+        lines = load_precomputed(again, read_precomputed("hasoc2019", "light"))
+        assert [rater.name for rater in list_raters(project.store)] == ["toxicbert", "minilm"]
+        assert [rater.name for rater in list_raters(again)] == ["bert"]
+    assert "no votes of bert: another question has a different rater" in lines[-1]
 
 
 @pytest.mark.real_data

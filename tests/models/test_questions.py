@@ -167,7 +167,7 @@ def test_a_multi_label_classifier_votes_on_a_set_by_its_sigmoids(run, toxic, har
     words = ["infer", "--question", "harms", "--model", f"t={toxic}", "--prepare", "t=none"]
     assert "no output for hate" in run(*words, code=2).stderr
     told = run(*words, "--map", "identity_hate=hate", "--map", "obscene=insult", "--limit", 5)
-    assert "insult: obscene or insult" in told.stderr
+    assert "t leaves out toxic and severe_toxic," in told.stderr
     run("infer", "--question", "harms")
     refused = run("infer", "--question", "harms", "--map", "obscene=", code=2)
     assert "the label mapping has changed" in refused.stderr

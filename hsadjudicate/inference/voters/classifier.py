@@ -63,11 +63,11 @@ class MappedVoter(LocalVoter[M]):
         return bool(self.options.mapping) or super().asked_to_change(earlier)
 
     def notices(self, state: QuestionState) -> list[str]:
-        name, outputs = self.name, {x: self.label_map.outputs_for(x) for x in state.scheme.labels}
-        if state.scheme.multi:  # Outputs may be left out, so only this shows a mistyped --map.
-            lines = [f"  {label}: {listed(names)}" for label, names in outputs.items()]
-            return ["\n".join([f"{name} gives each label by these of its outputs:", *lines])]
-        if unused := [label for label, names in outputs.items() if not names]:
+        name, mapping, mapped = self.name, self.label_map.mapping, self.label_map
+        left = [output for output in mapped.outputs if mapping.get(output, EMPTY_SET) == EMPTY_SET]
+        if state.scheme.multi and left:  # Nothing else would show a mistyped --map.
+            return [f"{name} leaves out {listed(left, 'and')}, which no label takes."]
+        if unused := [label for label in state.scheme.labels if not mapped.outputs_for(label)]:
             remedy = f" --fit-head {name} would give it a new head." if self._can_fit else ""
             return [
                 f"{name} can never answer {listed(unused)}: none of its own labels maps there."
