@@ -117,7 +117,8 @@ class SetFinder(LabelFinder):
                     each = replace(each, is_open=False)
                 elif goes_on and (each.is_open or not each.is_field):
                     each = replace(each, text=f"…{each.text}")  # So it is read as no answer.
-                if said and _FLAGGED(said[-1].text.strip()) and listed.answer != EMPTY_SET:
+                before = said[-1].text.strip() if said else ""
+                if _FLAGGED(before) and not self._find(before) and listed.answer != EMPTY_SET:
                     said.pop()
             said.append(each)
         return self._with_answer_keyed(said)
@@ -164,7 +165,7 @@ class SetFinder(LabelFinder):
             end, given = item.end(), item["box"] != " " if item["box"] else None
             if verdict := _VERDICT(text, end):
                 end, given = verdict.end(), bool(verdict["yes"])
-            elif (why := _WHY_IT_APPLIES(text, end)) and not NEGATION(why["remark"]):
+            elif (why := _WHY_IT_APPLIES(text, end)) and self._bears_out(item, why["remark"]):
                 end = why.end()
                 remarks.append(why["remark"].removesuffix(")"))
             items.append((self._item_label(item), given))
@@ -179,6 +180,9 @@ class SetFinder(LabelFinder):
         answer = self._answer_of(items) if closing or not begun["bracket"] else None
         end = closing.end() if closing else end
         return _ListedLabels(end, answer, spellings, remarks, bool(closing))
+
+    def _bears_out(self, item: re.Match[str], remark: str) -> bool:
+        return not NEGATION(remark) and self.agree(self._item_label(item) or "", remark)
 
     def _item_label(self, item: re.Match[str]) -> str | None:
         """None if it can be read as several labels too, unless it is in quotation marks."""
@@ -214,7 +218,7 @@ class SetFinder(LabelFinder):
         return ";" in reading.spelling or self.says_no(reading) or super().is_exact(reading)
 
     def says_no(self, reading: StatedLabel) -> bool:
-        return reading.label == EMPTY_SET or super().says_no(reading)
+        return label_key(reading.label) in (EMPTY_SET, "none")
 
     def repeats(self, reading: StatedLabel, text: str) -> bool:
         """As words do that only deny other labels."""

@@ -120,6 +120,7 @@ UNREADABLE = [
     "- women: It insults them.\n- race: Not targeted.",
     "- women: It insults them.\n- race: It targets no race.",
     "- women: It insults them.\n- race: The post is silent on it.",
+    "Women: The post targets women.\nRace: The post targets only women.",
     "- women: It insults them. Badly.\n- race: It insults them too.",
     "women\nrace - it does not target them",
     "women\nRace, religion or gay people do not apply.",
@@ -202,6 +203,12 @@ def test_a_safety_models_categories_are_read_through_the_mapping(reply, answer):
     mapping = {"S1": "violence", "violent": "violence", "S10": "hate", "S5": "[]", "safe": "[]"}
     scheme = Scheme.of(["violence", "hate"], multi=True).with_aliases(mapping)
     assert answer_in(reply, scheme) == answer
+
+
+def test_a_label_is_not_taken_for_a_verdict_or_a_denial():
+    scheme = Scheme.of(["unsafe", "non-binary"], multi=True)
+    assert answer_in("Label: unsafe\nLabel: non-binary", scheme) is None
+    assert answer_in("non-binary\nThe post is not about them.", scheme) is None
 
 
 def test_a_label_that_is_also_a_list_of_labels_needs_quotation_marks():
