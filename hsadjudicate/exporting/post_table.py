@@ -17,7 +17,7 @@ from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.history import Event, History, Kind
 from hsadjudicate.records import SOURCES, Role
 from hsadjudicate.state.question_state import QuestionState
-from hsadjudicate.store.columns import list_columns, varying_posts
+from hsadjudicate.store.columns import columns_beside_answers, list_columns, varying_posts
 from hsadjudicate.store.events import events_on, list_adjudicators
 from hsadjudicate.store.export import has_why_excluded, posts_with_extras, raters_with, vote_cells
 from hsadjudicate.store.imported_files import has_unpaired_ticks
@@ -217,8 +217,10 @@ class PostTable:
             _QuestionColumns(asked, options, is_further=bool(place))
             for place, asked in enumerate(questions)
         ]
+        is_first = store.question == store.each_question()[0].question
+        extras = list_columns(store) if is_first else columns_beside_answers(store)
         # Unused columns often hold the text again, a link to it or its author.
-        self._extras = [] if options.no_text else list_columns(store)
+        self._extras = [] if options.no_text else extras
         varying = {name: varying_posts(store, name) for name in self._extras}
         self._varying = {
             name: np.bincount(posts, minlength=len(state)) > 0

@@ -1,6 +1,7 @@
 """The export with a row for each vote."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class VoteTable:
     def _rows(self, asked: Asked, posts: Ints) -> Iterator[list[object]]:
         (store, state, scope), options = asked, self._options
         raters = {state.raters[n].id: state.raters[n] for n in scope.chosen(state)}
-        votes = applying_votes(store, state, posts)
+        votes, labels = applying_votes(store, state, posts), state.scheme.labels
+        places = [labels.index(label) if label in labels else -1 for label in self._labels]
+        in_place, unknown = itemgetter(*places or [0]), [None] * len(places)
         for chunk in in_chunks(posts):
             stored = get_posts(store, chunk)
             for number, final in zip(chunk, state.final_answers(np.array(chunk)), strict=True):
@@ -60,8 +63,8 @@ class VoteTable:
                     row += [vote.label, vote.spelling, final]
                     row += [task, name or f"{rater.name} of {task}"]
                     if options.probabilities:
-                        own = zip(state.scheme.labels, vote.probabilities or (), strict=False)
-                        row += map(dict(own).get, self._labels)
+                        shares = vote.probabilities
+                        row += in_place((*shares, None)) if shares else unknown
                     if "reason" in self.columns:
                         row.append(vote.reason)
                     if options.all_questions:

@@ -104,6 +104,7 @@ def write_parquet(
     path: Path, columns: Mapping[str, type], rows: Iterable[Sequence[object]]
 ) -> None:
     types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    types[list] = pa.list_(pa.string())
     schema = pa.schema([(name, types[kind]) for name, kind in columns.items()])
     remaining = iter(rows)
     with path.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:

@@ -14,7 +14,7 @@ from hsadjudicate.text import listed
 
 _FIRST_CHARACTERS = frozenset((*FORMULA_STARTS, "'"))
 ColumnTypes = Mapping[str, type]
-"""Each column's name and type: str, bool, int or float. Any cell may be None."""
+"""Each column's name and type: str, bool, int, float or, in Parquet, list. A cell may be None."""
 
 
 def output_format(path: Path, chosen: str | None) -> str:

@@ -670,7 +670,7 @@ class Project:
 
         target, options = as_path(folder), ReleaseOptions.of(**keywords)
         prefixes = [kind.provenance_type.prefix for kind in KINDS]
-        with self._reading() as snapshot:
+        with self._reading_all() as states:
             return write_release(
-                self.store, snapshot, target, options, describe_models, prefixes, progress
+                self.store, states, target, options, describe_models, prefixes, progress
             )

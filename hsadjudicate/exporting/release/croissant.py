@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from hsadjudicate.exporting.release.card import TO_FILL_IN, Card
+from hsadjudicate.exporting.release.card import Card
+from hsadjudicate.exporting.release.question_card import TO_FILL_IN
 from hsadjudicate.exporting.release.tables import DataTable
 from hsadjudicate.formats.plain import file_hash
 from hsadjudicate.records import Role
@@ -53,10 +54,12 @@ def _file(folder: Path, path: str, url: str | None) -> dict[str, Any]:
     }
 
 
-def _records(table: DataTable) -> dict[str, Any]:
+def _records(table: DataTable, has_several: bool) -> dict[str, Any]:
     fields = []
     for number, (column, description) in enumerate(table.columns.items(), 1):
-        name = column if column.isascii() and column.isidentifier() else f"column-{number}"
+        words = column.split(".") if has_several else [column]
+        is_plain = all(word.isascii() and word.isidentifier() for word in words)
+        name = "-".join(words) if is_plain else f"column-{number}"
         source = {"fileObject": {"@id": table.whole}, "extract": {"column": column}}
         fields.append(
             {
@@ -65,6 +68,7 @@ def _records(table: DataTable) -> dict[str, Any]:
                 "name": name,
                 "description": description,
                 "dataType": "sc:Text",
+                **({"repeated": True} if column in table.lists else {}),
                 "source": source,
             }
         )
@@ -81,13 +85,16 @@ def _records(table: DataTable) -> dict[str, Any]:
 
 def _responsible_ai(card: Card) -> dict[str, Any]:
     """Figures stay in the card, where they have their intervals and caveats."""
-    final = f"Where no adjudicator decided, the final label is {card.results.rule}."
+    final = [
+        card.about(each, f"Where no adjudicator decided, the final label is {each.results.rule}.")
+        for each in card.questions
+    ]
     sources = [*card.citations, f"{TO_FILL_IN}: Any corpus that posts or votes were taken from."]
     known = {
         "rai:dataAnnotationProtocol": " ".join(
-            [final, *card.by_models, "README.md has the labels' definitions and the guidelines."]
+            [*final, *card.by_models, "README.md has the labels' definitions and the guidelines."]
         ),
-        "rai:machineAnnotationTools": sorted(card.results.voters(Role.MODEL)),
+        "rai:machineAnnotationTools": card.voters(Role.MODEL),
         "prov:wasDerivedFrom": sources,
         "prov:wasGeneratedBy": [
             f"{TO_FILL_IN}: How the posts were collected and cleaned, and the votes gathered.",
@@ -112,5 +119,5 @@ def croissant(card: Card, folder: Path, url: str | None) -> dict[str, Any]:
         "description": f"{card.description} {card.warning}",
         **_responsible_ai(card),
         "distribution": [_file(folder, path, url) for path in paths],
-        "recordSet": [_records(table) for table in card.tables],
+        "recordSet": [_records(table, len(card.questions) > 1) for table in card.tables],
     }

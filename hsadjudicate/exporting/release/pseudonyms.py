@@ -1,4 +1,4 @@
-"""The names that raters, adjudicators and splits have in a release."""
+"""The names that raters, adjudicators, splits and questions have in a release."""
 
 import copy
 import re
@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from hsadjudicate.exporting.release.redaction import Redactor
 from hsadjudicate.records import Role
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.raters import StoredRater
 
 REFERENCE = "reference"
@@ -65,18 +65,36 @@ class Pseudonyms:
     adjudicators: Mapping[str, str]
     models: Mapping[str, str]
     splits: Mapping[str, str]
+    questions: Mapping[str, str]
 
     @classmethod
-    def draw(cls, snapshot: Snapshot, adjudicators: Sequence[str], redactor: Redactor) -> Self:
-        taken = {*adjudicators, *(rater.name for rater in snapshot.raters + snapshot.excluded)}
-        humans = [rater.name for rater in snapshot.raters if rater.role is Role.HUMAN]
-        models = [rater.name for rater in snapshot.raters if rater.role is Role.MODEL]
-        reference = {snapshot.reference.name: REFERENCE} if snapshot.reference else {}
+    def draw(
+        cls, states: Sequence[QuestionState], adjudicators: Sequence[str], redactor: Redactor
+    ) -> Self:
+        """Someone has one pseudonym in all these questions, whatever their roles."""
+        raters = [rater for state in states for rater in state.raters]
+        everyone = (rater.name for state in states for rater in state.raters + state.excluded)
+        taken = {*adjudicators, *everyone}
+
+        def having(role: Role) -> list[str]:
+            return list(dict.fromkeys(rater.name for rater in raters if rater.role is role))
+
+        experts = having(Role.REFERENCE)
+        references = (
+            _drawn(experts, REFERENCE, taken) if experts[1:] else dict.fromkeys(experts, REFERENCE)
+        )
+        humans = [name for name in having(Role.HUMAN) if name not in references]
+        questions = [state.question for state in states]
+        names = [
+            *(x.name for x in questions),
+            *(x.condition.parent for x in questions if x.condition),
+        ]
         return cls(
-            reference | _drawn(humans, "annotator", taken),
+            references | _drawn(humans, "annotator", taken),
             _drawn(adjudicators, "adjudicator", taken),
-            _public(models, "model", redactor, *reference.values()),
-            _public(snapshot.splits, "split", redactor),
+            _public(having(Role.MODEL), "model", redactor, *references.values()),
+            _public(states[0].splits, "split", redactor),
+            _public(list(dict.fromkeys(names)), "question", redactor),
         )
 
     def _of(self, rater: str) -> str | None:
@@ -102,19 +120,23 @@ class Pseudonyms:
         provenance = rater.provenance and self._provenance(rater.provenance, prefixes)
         return replace(rater, name=self._of(rater.name) or rater.name, provenance=provenance)
 
-    def apply(self, snapshot: Snapshot, prefixes: Collection[str]) -> Snapshot:
+    def apply(self, state: QuestionState, prefixes: Collection[str]) -> QuestionState:
         """Figures and warnings that are made from the result hold only public names.
 
         `prefixes` are those that a model's source may have.
         Its raters are still in the order of import, which nothing that is written may follow.
         """
+        question, condition = state.question, state.question.condition
+        if condition:
+            condition = replace(condition, parent=self.questions[condition.parent])
         return replace(
-            snapshot,
-            raters=tuple(self._rater(rater, prefixes) for rater in snapshot.raters),
+            state,
+            question=replace(question, name=self.questions[question.name], condition=condition),
+            raters=tuple(self._rater(rater, prefixes) for rater in state.raters),
             excluded=tuple(
                 replace(rater, name=f"(excluded {number})", provenance=None)
-                for number, rater in enumerate(snapshot.excluded, 1)
+                for number, rater in enumerate(state.excluded, 1)
             ),
-            splits=tuple(self.splits[split] for split in snapshot.splits),
-            bulk_raters=frozenset(self._of(name) or name for name in snapshot.bulk_raters),
+            splits=tuple(self.splits[split] for split in state.splits),
+            bulk_raters=frozenset(self._of(name) or name for name in state.bulk_raters),
         )

@@ -1,102 +1,47 @@
 """The tables in `data/`: the final labels and who made them, the posts with none, and the votes."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints
+from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.errors import InputError
+from hsadjudicate.exporting.release.answers import LABEL, POST, Answers
 from hsadjudicate.exporting.release.options import ReleaseOptions
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms, loadable
 from hsadjudicate.exporting.release.quotations import Quotations, id_holds_text
 from hsadjudicate.exporting.release.redaction import Redactor
-from hsadjudicate.formats.export_columns import EXTRA
+from hsadjudicate.formats.export_columns import EXTRA, QUESTION
 from hsadjudicate.formats.input_file import LongIds, is_damaged
 from hsadjudicate.formats.parquet import join_parquet
+from hsadjudicate.formats.table import column_key
 from hsadjudicate.formats.writing import write_table
-from hsadjudicate.history import Event, Mode
-from hsadjudicate.records import SOURCES, Origin, Role
-from hsadjudicate.state.question_state import DECIDED
-from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import Snapshot
-from hsadjudicate.store.columns import require_one_value, resolve_column, sample_of
+from hsadjudicate.records import Role
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.store.columns import (
+    columns_beside_answers,
+    require_one_value,
+    resolve_column,
+    sample_of,
+)
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import bulk_actions, histories, list_adjudicators
 from hsadjudicate.store.export import names_on_record, posts_by_id, posts_with_extras
 from hsadjudicate.store.posts import all_posts, in_chunks
-from hsadjudicate.store.votes import votes_on
+from hsadjudicate.store.questions import list_questions
 
 WITHHELD = "withheld-"
 _CHUNK = 2000
-_ROLES = {Role.HUMAN: "annotator", Role.UNKNOWN: "annotator"}
-
-_POST = {
-    "split": "The post's split.",
-    "id": "The post's id, as text. It is unique within its split.",
-}
-_LABEL = {
-    "label": "The final label.",
-    "source": "How the label became final, or why there is none.",
-    "made_by": "Whose judgement the label is: people, models, people and models, or unknown.",
-    "adjudicators": "The pseudonyms of those who decided the post, parted by semicolons.",
-}
 _VOTE = {
     "rater": "A person's pseudonym, or a model's name. Empty where the annotator is not known.",
     "role": "annotator, reference or model.",
     "label": "The vote, which no adjudicator's decision has changed.",
 }
-
-
-class MadeBy(StrEnum):
-    PEOPLE = "people"
-    BOTH = "people and models"
-    MODELS = "models"
-    UNKNOWN = "unknown"
-
-
-class Makers:
-    """Tells whether people or models made a final label."""
-
-    def __init__(self, store: Store, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        raters = snapshot.raters + snapshot.excluded
-        models = [r for r in raters if r.role is Role.MODEL]
-        self._known, self._models = {r.key for r in raters}, {r.key for r in models}
-        self._model_names = {*list_adjudicators(store)} - {*list_adjudicators(store, models=False)}
-        self._rules = bulk_actions(store)
-
-    def _of_decision(self, decision: Event) -> MadeBy:
-        if decision.adjudicator in self._model_names:
-            return MadeBy.MODELS
-        if decision.mode is not Mode.BULK:
-            return MadeBy.PEOPLE
-        if (rule := self._rules.get(decision.batch)) is None:
-            return MadeBy.UNKNOWN
-        read = json.loads(decision.basis or "{}").get("votes", {}).keys() & rule.raters
-        if read - self._known:  # A rater that has been removed, or that only another copy has.
-            return MadeBy.UNKNOWN
-        if not read & self._models:
-            return MadeBy.PEOPLE
-        return MadeBy.MODELS if rule.kind == "majority" and read <= self._models else MadeBy.BOTH
-
-    def of(self, post: int, origin: int, decisions: Sequence[Event]) -> MadeBy:
-        """For a post that has a final label, from its current decisions if it has any."""
-        if not decisions:
-            # The reference's label would be final whatever the models said.
-            stands = self._snapshot.reference_vote[self._snapshot.pattern[post]] != NO_LABEL
-            needs_models = origin == Origin.PERSON_AND_MODELS and not stands
-            return MadeBy.BOTH if needs_models else MadeBy.PEOPLE
-        own = [decision for decision in decisions if decision.mode is not Mode.BULK]
-        made = set(map(self._of_decision, own or decisions))
-        if len(made) == 1:
-            return made.pop()
-        return MadeBy.UNKNOWN if MadeBy.UNKNOWN in made else MadeBy.BOTH
+_SETS = "labels"
+"""The column for votes on sets, where `label` has those on single choices."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +54,13 @@ class DataTable:
     rows: Mapping[str, int]
     key: Sequence[str]
     """The columns that tell its rows apart, if any do."""
+    lists: Collection[str]
+    """The columns that hold sets. The others hold text."""
+
+    @property
+    def config(self) -> str:
+        """What the datasets library calls it."""
+        return "default" if self.name == "labels" else self.name
 
     def path(self, split: str) -> str:
         """With a prefix, since Windows has no file named `con` or `aux`."""
@@ -124,7 +76,16 @@ class DataTable:
         return f"croissant/{self.name}.parquet" if len(self.rows) > 1 else self.paths[0]
 
 
-def _own_columns(store: Store, typed: Sequence[str], redactor: Redactor) -> dict[str, str]:
+def releasable_columns(store: Store) -> list[str]:
+    """Of several questions, none that votes were read from, nor one with a question's name."""
+    questions = list_questions(store)
+    names = {column_key(question.name) for question in questions if questions[1:]}
+    return [name for name in columns_beside_answers(store) if column_key(name) not in names]
+
+
+def _own_columns(
+    store: Store, typed: Sequence[str], redactor: Redactor, taken: Collection[str]
+) -> dict[str, str]:
     """Their names in the release, by those in the project."""
     columns, people = {}, names_on_record(store) if typed else set()
     for name in (resolve_column(store, each) for each in typed):
@@ -135,33 +96,40 @@ def _own_columns(store: Store, typed: Sequence[str], redactor: Redactor) -> dict
                 f'The column "{name}" is named after a rater or an adjudicator, or lists them, '
                 "which would undo their pseudonyms. Leave it out."
             )
-        columns[name] = EXTRA + name if name in {*_POST, *_LABEL, "text"} else name
+        if name not in releasable_columns(store):
+            raise InputError(
+                f'The column "{name}" holds answers to a question, as they were before any '
+                "decision or exclusion. Leave it out."
+            )
+        columns[name] = EXTRA + name if name in {*POST, *LABEL, "text", *taken} else name
     return columns
 
 
+def with_final_label(states: Sequence[QuestionState]) -> Mask:
+    """Whether each post has one on any of these questions."""
+    return np.asarray(np.any([state.has_final() for state in states], axis=0))
+
+
 class DataWriter:
-    """Use it while reading. `snapshot` has the public names. Its counts grow as it writes."""
+    """Use it while reading."""
 
     def __init__(
         self,
-        store: Store,
-        snapshot: Snapshot,
+        questions: Sequence[Answers],
         names: Pseudonyms,
         redactor: Redactor,
         options: ReleaseOptions,
-        original: Snapshot,
     ) -> None:
-        self._store, self._snapshot, self._names = store, snapshot, names
+        self._store, self._state = store, state = questions[0].store, questions[0].state
+        self._questions, self._names = questions, names
         self._redactor, self._no_text = redactor, options.no_text
-        self._makers = Makers(store, original)
-        self.columns = _own_columns(store, options.columns, redactor)
-        chosen = Scope.of(raters=options.reasons).chosen(original) if options.reasons else []
-        self._explaining = {snapshot.raters[number].id for number in chosen}
-        self._new_id = np.zeros(len(snapshot), dtype=np.int64)
+        self.columns = _own_columns(store, options.columns, redactor, self._answers(True))
+        self._explains = any(each.explaining for each in questions)
+        kinds = {each.state.scheme.multi for each in questions}
+        self._has_sets, self._is_mixed = True in kinds, len(kinds) > 1
+        self._new_id = np.zeros(len(state), dtype=np.int64)
         """Per post: the number that replaces its id, or 0."""
         self._order = posts_by_id(store)
-        self.made: Counter[tuple[Origin, MadeBy]] = Counter()
-        self.adjudicators: set[str] = set()
         self.damaged_ids = 0
 
     @property
@@ -170,7 +138,7 @@ class DataWriter:
 
     def check_posts(self, quotations: Quotations) -> None:
         """Find the ids that cannot leave, and show every text to `quotations`. Call it first."""
-        private, included, long_ids = [], self._snapshot.included(), LongIds()
+        private, included, long_ids = [], self._state.included(), LongIds()
         for post in all_posts(self._store):
             quotations.read(post.text)
             if post.id.isdigit():
@@ -195,91 +163,99 @@ class DataWriter:
         for new, (split, own, text, extra) in zip(self._new_id[chunk], stored, strict=True):
             yield [self._names.splits[split], f"{WITHHELD}{new}" if new else own], text, extra
 
-    def _post_rows(self, chunk: list[int]) -> Iterator[list[object]]:
-        snapshot, numbers = self._snapshot, np.array(chunk)
-        logs = histories(self._store, numbers[snapshot.marked(DECIDED, numbers)])
-        for number, (row, text, extra), final, origin, source in zip(
-            chunk,
-            self._posts(chunk),
-            snapshot.final(numbers).tolist(),
-            snapshot.origin(numbers).tolist(),
-            snapshot.source(numbers).tolist(),
-            strict=True,
-        ):
-            decisions = logs[number].current() if number in logs else []
-            deciders = sorted({self._names.adjudicators[each.adjudicator] for each in decisions})
-            self.adjudicators.update(deciders)
+    def _answers(self, labelled: bool) -> dict[str, str]:
+        parts = (each.columns(labelled, len(self._questions) > 1) for each in self._questions)
+        return {name: meaning for part in parts for name, meaning in part.items()}
+
+    def _post_rows(self, chunk: list[int], labelled: bool) -> Iterator[list[object]]:
+        answers = [each.cells(chunk, labelled) for each in self._questions]
+        for row, text, extra in self._posts(chunk):
             row += [] if self._no_text else [text]
-            if final == NO_LABEL:
-                row.append(SOURCES[source])
-            else:
-                made_by = self._makers.of(number, origin, decisions)
-                self.made[Origin(origin), made_by] += 1
-                row += [snapshot.scheme.labels[final], SOURCES[source], made_by.value]
-            row.append(";".join(deciders) or None)
+            for cells in answers:
+                row += next(cells)
             for cell in map(extra.get, self.columns):
                 row.append(cell and self._redactor.clean(cell, keep_links=True))
             yield row
 
+    def _vote_columns(self) -> dict[str, str]:
+        columns = POST | _VOTE
+        if self._is_mixed:
+            columns["label"] += " Null for a set."
+            columns[_SETS] = "The vote on a set, as a list. Null for a single choice."
+        elif self._has_sets:
+            columns["label"] += " It is a list."
+        if self._explains:
+            columns["reason"] = "What the rater said of the vote."
+        if self._questions[1:]:
+            columns[QUESTION] = "The question that the vote answers."
+        return columns
+
     def _vote_rows(self, chunk: list[int]) -> Iterator[list[object]]:
-        raters = {
-            rater.id: (
-                _ROLES.get(rater.role, rater.role.value),
-                "" if rater.role is Role.UNKNOWN else rater.name,
-            )
-            for rater in self._snapshot.raters
-        }
-        votes = votes_on(self._store, chunk)
-        for number, (post, _, _) in zip(chunk, self._posts(chunk), strict=True):
-            cast = [vote for vote in votes[number] if vote.rater in raters]
-            for vote in sorted(cast, key=lambda v: (raters[v.rater], v.label, v.reason or "")):
-                role, name = raters[vote.rater]
-                row = [*post, name or None, role, vote.label]
-                if self._explaining:
-                    reason = vote.reason if vote.rater in self._explaining else None
-                    row.append(reason and self._redactor.clean(reason))
-                yield row
+        cast = [(each, each.votes(np.array(chunk))) for each in self._questions]
+        for post, _, _ in self._posts(chunk):
+            for question, votes in cast:
+                for role, name, answer, reason in next(votes):
+                    row, cell = [*post, name or None, role], question.cell(answer)
+                    if self._is_mixed:
+                        row += [None, cell] if question.state.scheme.multi else [cell, None]
+                    else:
+                        row.append(cell)
+                    if self._explains:
+                        row.append(self._redactor.clean(reason) if reason else None)
+                    yield [*row, question.name] if cast[1:] else row
 
     def _key(self, table: str) -> list[str]:
         if table != "votes":
-            return list(_POST)
-        unnamed = any(rater.role is Role.UNKNOWN for rater in self._snapshot.raters)
-        return [] if unnamed else [*_POST, "rater"]
+            return list(POST)
+        if any(r.role is Role.UNKNOWN for each in self._questions for r in each.state.raters):
+            return []
+        return [*POST, "rater", QUESTION] if self._questions[1:] else [*POST, "rater"]
+
+    def _lists(self, table: str) -> list[str]:
+        if table == "votes":
+            return [_SETS if self._is_mixed else "label"] if self._has_sets else []
+        return [each.column for each in self._questions if each.state.scheme.multi]
 
     def write(self, folder: Path, progress: Callable[[float], None]) -> list[DataTable]:
         """The tables that have rows, the labels first. The library loads no empty split."""
-        snapshot = self._snapshot
-        included, labelled = snapshot.included(), snapshot.final() != NO_LABEL
-        voted = snapshot.tallies(set(Role)).sum(axis=1)[snapshot.pattern] > 0
-        post = _POST if self._no_text else {**_POST, "text": "The post, exactly as imported."}
+        state, states = self._state, [each.state for each in self._questions]
+        included, labelled = state.included(), with_final_label(states)
+        votes = (np.bincount(x.patterns.row, minlength=x.patterns.size)[x.pattern] for x in states)
+        voted = np.asarray(sum(votes)) > 0
+        post = POST if self._no_text else {**POST, "text": "The post, exactly as imported."}
         own = dict.fromkeys(self.columns.values(), "A column of the source, as text.")
-        no_label = {name: _LABEL[name] for name in ("source", "adjudicators")}
-        reason = {"reason": "What the rater said of the vote."} if self._explaining else {}
+        which = "a final label on any question" if states[1:] else "a final label"
+        applying = " that applies," if any(each.follow_up for each in states) else ""
         plans = [
-            ("labels", "A row for each post with a final label.", post | _LABEL | own, labelled),
-            ("unlabelled", "A row for each post without one.", post | no_label | own, ~labelled),
-            ("votes", "A row for each vote on any of these posts.", _POST | _VOTE | reason, voted),
+            ("labels", f"post with {which}", post | self._answers(True) | own, labelled),
+            ("unlabelled", "post without one", post | self._answers(False) | own, ~labelled),
+            ("votes", f"vote{applying} on any of these posts", self._vote_columns(), voted),
         ]
         done, total = 0, int(included.sum() + (included & voted).sum())
 
         def rows(name: str, posts: Ints, split: str, sizes: Counter[str]) -> Iterator[list[object]]:
             nonlocal done
             for chunk in in_chunks(posts, _CHUNK):
-                made = list((self._vote_rows if name == "votes" else self._post_rows)(chunk))
+                made = list(
+                    self._vote_rows(chunk)
+                    if name == "votes"
+                    else self._post_rows(chunk, name == "labels")
+                )
                 sizes[split] += len(made)
                 yield from made
                 progress((done := done + len(chunk)) / total)
 
         tables = []
-        for name, description, columns, mask in plans:
+        for name, row, columns, mask in plans:
             sizes: Counter[str] = Counter()
-            table = DataTable(name, description, columns, sizes, self._key(name))
+            key, lists = self._key(name), self._lists(name)
+            table = DataTable(name, f"A row for each {row}.", columns, sizes, key, lists)
             order = self._order[(mask & included)[self._order]]
-            for number, split in public_splits(snapshot):
-                if len(posts := order[snapshot.split[order] == number]):
+            for number, split in public_splits(state):
+                if len(posts := order[state.split[order] == number]):
                     path = folder / table.path(split)
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    types = dict.fromkeys(columns, str)
+                    types = {column: list if column in lists else str for column in columns}
                     write_table(path, "parquet", types, rows(name, posts, split, sizes))
             if len(sizes) > 1:
                 (folder / table.whole).parent.mkdir(exist_ok=True)
@@ -288,8 +264,8 @@ class DataWriter:
         return tables
 
 
-def public_splits(snapshot: Snapshot) -> list[tuple[int, str]]:
+def public_splits(state: QuestionState) -> list[tuple[int, str]]:
     """Each split's number and loadable name: the usual ones in their order, then by name."""
     usual = {"train": 0, "dev": 1, "val": 1, "validation": 1, "test": 2}
-    named = enumerate(loadable(snapshot.splits))
+    named = enumerate(loadable(state.splits))
     return sorted(named, key=lambda each: (usual.get(each[1], len(usual)), each[1]))

@@ -7,31 +7,34 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hsadjudicate.agreement.counts import NO_LABEL
 from hsadjudicate.corpora import CORPORA
 from hsadjudicate.errors import InputError
+from hsadjudicate.exporting.asked import Asked
 from hsadjudicate.exporting.methods import ModelDescription
 from hsadjudicate.exporting.output import safe_folder, safe_output
-from hsadjudicate.exporting.release.card import TO_FILL_IN, Card
+from hsadjudicate.exporting.release.answers import Answers
+from hsadjudicate.exporting.release.card import Card
 from hsadjudicate.exporting.release.croissant import croissant
 from hsadjudicate.exporting.release.options import ReleaseOptions
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms
+from hsadjudicate.exporting.release.question_card import TO_FILL_IN, QuestionCard
 from hsadjudicate.exporting.release.quotations import Quotations
 from hsadjudicate.exporting.release.redaction import Redactor
-from hsadjudicate.exporting.release.tables import DataWriter
+from hsadjudicate.exporting.release.tables import DataWriter, releasable_columns, with_final_label
 from hsadjudicate.formats.writing import write_table
 from hsadjudicate.records import Role
+from hsadjudicate.report.questions_table import questions_table
 from hsadjudicate.scheme import DEFAULT_SCHEME
+from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.questions_table import gather_rows
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.snapshot import Snapshot
-from hsadjudicate.state.statistics import gather
-from hsadjudicate.store.columns import list_columns
+from hsadjudicate.state.set_statistics import gather_any
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import list_adjudicators
 from hsadjudicate.store.export import names_on_record
 from hsadjudicate.store.guidelines import Wording, list_versions, load_wording
-from hsadjudicate.store.imported_files import list_imported_files
-from hsadjudicate.store.raters import StoredRater
+from hsadjudicate.store.imported_files import has_unpaired_ticks, list_imported_files
+from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.text import counted, listed_some, one_line
 
 Describe = Callable[[Iterable[StoredRater]], Mapping[str, ModelDescription]]
@@ -45,25 +48,45 @@ _OUR_DEFINITIONS = {
 class ReleaseSummary:
     folder: Path
     labelled: int
+    """The posts with a final label, on any question."""
     unlabelled: int
     votes: int
     pseudonyms: Sequence[tuple[str, str]]
     """Each pseudonym with its person's name. It is private, and is not in the folder."""
     notices: Sequence[str]
+    questions: int = 1
 
     @property
     def message(self) -> str:
         labels, votes = counted(self.labelled, "final label"), counted(self.votes, "vote")
+        if self.questions > 1:
+            labels = f"{counted(self.labelled, 'labelled post')}, {self.questions} questions"
         return f"Wrote {labels} and {votes} to {self.folder}."
 
 
-def _redactor(store: Store, snapshot: Snapshot, options: ReleaseOptions) -> Redactor:
-    raters = snapshot.raters + snapshot.excluded
+def _refuse_names_as_labels(
+    states: Sequence[QuestionState], people: set[str], keep: Sequence[str]
+) -> None:
+    """Labels are published as they are, and a tool's question may well be who answered."""
+    is_private = Redactor(people, (), keep).is_private
+    for state in states:
+        if people >= set(state.scheme.labels) and any(map(is_private, state.scheme.labels)):
+            raise InputError(
+                f'The labels of "{state.question.name}" are the names of raters or adjudicators, '
+                "which would undo their pseudonyms. Remove that question, or pass --keep-word."
+            )
+
+
+def _redactor(store: Store, states: Sequence[QuestionState], options: ReleaseOptions) -> Redactor:
+    """It knows the people of every question, released or not."""
+    raters = (rater for each in store.each_question() for rater in list_raters(each))
     people = names_on_record(store) - {r.name for r in raters if r.role is Role.MODEL}
+    if states[1:]:
+        _refuse_names_as_labels(states, people, options.keep_words)
     files = [store.path.name, *(Path(file.name).name for file in list_imported_files(store))]
     # A zip's member follows it in brackets.
     files += [part for name in files for part in re.split(r" \(|\)$", name) if "." in part[1:-1]]
-    keep = (*snapshot.scheme.labels, *options.keep_words)
+    keep = (*(label for state in states for label in state.scheme.labels), *options.keep_words)
     return Redactor(people, [name for name in files if Path(name).suffix], keep)
 
 
@@ -85,25 +108,52 @@ def _edited(
     }
 
 
-def _quotations(wording: Wording, models: Mapping[str, ModelDescription]) -> Quotations:
+def _quotations(worded: Iterable[tuple[Wording, Mapping[str, ModelDescription]]]) -> Quotations:
     texts: list[str] = []
 
     def collect(text: str) -> str:
         texts.append(text)
         return text
 
-    _edited(wording, models, collect)
+    for wording, models in worded:
+        _edited(wording, models, collect)
     return Quotations(texts)
+
+
+def _card(
+    answers: Answers, wording: Wording, models: Mapping[str, ModelDescription]
+) -> QuestionCard:
+    """Once the tables are written."""
+    store, state = answers.store, answers.state
+    return QuestionCard(
+        state=state,
+        column=answers.column,
+        figures=gather_any(store, state, Scope(), top=1),
+        made=answers.made,
+        adjudicators=len(answers.adjudicators),
+        wording=wording,
+        guideline_versions=len(list_versions(store)),
+        models=models,
+        has_unpaired_ticks=has_unpaired_ticks(store),
+    )
 
 
 def _notices(
     card: Card, columns: Sequence[str], redactor: Redactor, quotations: Quotations
 ) -> list[str]:
     notices = card.by_models
-    if card.unlabelled:
+    waiting = [each for each in card.questions if each.unlabelled]
+    if waiting:
+        posts = f"{counted(waiting[0].unlabelled, 'post')}, in data/unlabelled"
+        if card.questions[1:]:
+            each_one = (f"{counted(each.unlabelled, 'post')} on {each.name}" for each in waiting)
+            posts = f"{', '.join(each_one)}. Those are null, or in data/unlabelled if all are"
+        notices.append(f"No final label yet: {posts}. `hsadjudicate review` lists them.")
+    elif closed := card.rows("unlabelled"):
+        notices.append(f"Not applicable: {counted(closed, 'post')}, in data/unlabelled.")
+    if votes := sum(each.state.count_left_out(each.state.included()) for each in card.questions):
         notices.append(
-            f"No final label yet: {counted(card.unlabelled, 'post')}, in data/unlabelled. "
-            "`hsadjudicate review` lists them."
+            f"Left out, as the rater's own answer closes the question: {counted(votes, 'vote')}."
         )
     if columns and not card.no_text:
         notices.append(f"Columns left out: {listed_some(columns)}. --column adds one.")
@@ -121,8 +171,8 @@ def _notices(
     return notices
 
 
-def _check(snapshot: Snapshot, folder: Path, key: Path | None) -> None:
-    if not (snapshot.final() != NO_LABEL).any():
+def _check(states: Sequence[QuestionState], folder: Path, key: Path | None) -> None:
+    if not with_final_label(states).any():
         raise InputError(
             "No post has a final label, so there is nothing to release. Decide some in "
             "`hsadjudicate review`, or see `hsadjudicate rule`."
@@ -135,7 +185,7 @@ def _check(snapshot: Snapshot, folder: Path, key: Path | None) -> None:
 
 def write_release(
     store: Store,
-    original: Snapshot,
+    originals: Sequence[QuestionState],
     folder: Path,
     options: ReleaseOptions,
     describe: Describe,
@@ -146,43 +196,43 @@ def write_release(
 
     `describe` and `prefixes` come from the kinds of model, which a higher layer knows.
     """
-    _check(original, folder, options.key)
-    redactor = _redactor(store, original, options)
-    names = Pseudonyms.draw(original, list_adjudicators(store), redactor)
+    _check(originals, folder, options.key)
+    redactor = _redactor(store, originals, options)
+    asked = Asked.each(store, originals, Scope.of(raters=options.reasons or None))
+    adjudicators = sorted({name for each in asked for name in list_adjudicators(each.store)})
+    names = Pseudonyms.draw(originals, adjudicators, redactor)
     people = sorted((new, old) for old, new in [*names.people.items(), *names.adjudicators.items()])
-    snapshot = names.apply(original, prefixes)
+    states = [names.apply(state, prefixes) for state in originals]
+    questions = [Answers(each, states[n], names, n) for n, each in enumerate(asked)]
     with ExitStack() as drafts:
         if options.key:
             key = drafts.enter_context(safe_output(store, options.key))
             write_table(key, "csv", {"pseudonym": str, "name": str}, people)
         draft = drafts.enter_context(safe_folder(folder))
-        data = DataWriter(store, snapshot, names, redactor, options, original)
-        wording, models = load_wording(store), describe(snapshot.raters)
-        quotations = _quotations(wording, models) if options.no_text else Quotations(())
+        data = DataWriter(questions, names, redactor, options)
+        worded = [(load_wording(each.store), describe(each.state.raters)) for each in questions]
+        quotations = _quotations(worded if options.no_text else ())
         data.check_posts(quotations)
-        wording, models = _edited(wording, models, lambda t: redactor.clean(quotations.without(t)))
+        worded = [
+            _edited(*each, lambda t: redactor.clean(quotations.without(t))) for each in worded
+        ]
         tables = data.write(draft, progress)
         layouts = {file.format for file in list_imported_files(store)}
+        rows = gather_rows(store, states, [Scope()] * len(states)) if states[1:] else []
         card = Card(
             name=options.name,
             no_text=options.no_text,
-            snapshot=snapshot,
-            results=gather(store, snapshot, Scope(), top=1),
+            questions=[_card(each, *words) for each, words in zip(questions, worded, strict=True)],
+            overview=questions_table(rows, with_open=False) if rows else None,
             tables=tables,
-            made=data.made,
-            adjudicators=len(data.adjudicators),
             withheld_ids=data.withheld_ids,
-            wording=wording,
-            guideline_versions=len(list_versions(store)),
-            models=models,
             citations=[corpus.credit for corpus in CORPORA.values() if corpus.layout in layouts],
         )
         metadata = croissant(card, draft, options.url)
         texts = {"README.md": card.markdown(), "croissant.json": json.dumps(metadata, indent=2)}
         for name, text in texts.items():
             (draft / name).write_text(f"{text.rstrip()}\n", encoding="utf-8", newline="\n")
-        left_out = [name for name in list_columns(store) if name not in data.columns]
-    votes = sum(sum(table.rows.values()) for table in tables if table.name == "votes")
+        left_out = [name for name in releasable_columns(store) if name not in data.columns]
     notices = _notices(card, left_out, redactor, quotations)
     if data.damaged_ids and options.no_text:
         notices.insert(
@@ -191,4 +241,5 @@ def write_release(
             "nobody can find those posts without their text. Import the original file into a new "
             "project, and release that.",
         )
-    return ReleaseSummary(folder, card.labelled, card.unlabelled, votes, people, notices)
+    labelled, unlabelled, votes = map(card.rows, ("labels", "unlabelled", "votes"))
+    return ReleaseSummary(folder, labelled, unlabelled, votes, people, notices, len(states))

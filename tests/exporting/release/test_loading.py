@@ -15,21 +15,25 @@ import pytest
 from hsadjudicate.exporting.release.pseudonyms import loadable
 from tests.exporting.release.folders import card
 from tests.exporting.release.folders import rows as rows_of
+from tests.questions import make_study
 from tests.sample import HOSTILE, command, make_project, write_csv
 
 # In a process of its own, since both libraries read their settings when they are imported.
 LOAD = """
 import json, sys, datasets, mlcroissant
 found = {}
-for folder, place in {"out": sys.argv[1], "ids": "ids"}.items():
+def text(cell):
+    return cell.decode() if isinstance(cell, bytes) else cell and list(map(text, cell))
+for folder, place in {"out": sys.argv[1], "ids": "ids", "study": "study"}.items():
     for config in datasets.get_dataset_config_names(folder):
         splits = datasets.load_dataset(folder, *([] if config == "default" else [config]))
         found[f"{folder} {config}"] = {name: split.to_list() for name, split in splits.items()}
+        found[f"{folder} {config} features"] = next(iter(splits.values())).features.to_dict()
     dataset = mlcroissant.Dataset(f"{place}/croissant.json")
     assert not dataset.metadata.issues.errors
     for records in dataset.metadata.record_sets:
         found[f"{folder} croissant {records.uuid}"] = [
-            {key.partition("/")[2]: cell and cell.decode() for key, cell in record.items()}
+            {key.partition("/")[2]: text(cell) for key, cell in record.items()}
             for record in dataset.records(records.uuid)
         ]
 print(json.dumps(found))
@@ -58,6 +62,10 @@ def test_both_libraries_load_every_post_and_vote_exactly(tmp_path, served):
     named = ["--column", "source", "--column", "target / group", "--name", 'A: "b" #1 é']
     command("release", "out", *named, "--url", f"{served}/out/")
     command("release", "ids", "--no-text")
+    study = make_study("study.db")
+    study.decide("p3", "HATE")
+    study.decide("p3", "[]", question="target")
+    study.release("study")
     caches = {name: str(tmp_path / name) for name in ("HF_HOME", "HF_DATASETS_CACHE")}
     settings = {**caches, "CROISSANT_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
     result = subprocess.run(
@@ -84,6 +92,14 @@ def test_both_libraries_load_every_post_and_vote_exactly(tmp_path, served):
         assert sum(map(len, found[f"{folder} votes"].values())) == 3 * len(table)
         assert len(found[f"{folder} croissant votes"]) == 3 * len(table)
     assert "| dev-1 | dev_1_2 |" in card()
+
+    assert found["study default features"]["target"]["feature"]["dtype"] == "string"
+    assert [row["target"] for row in found["study default"]["full"]] == [["race"], None, [], None]
+    for table, config in {"labels": "default", "votes": "votes"}.items():
+        assert found[f"study {config}"]["full"] == rows_of(table, "study")
+        assert [list(row.values()) for row in found[f"study croissant {table}"]] == [
+            list(row.values()) for row in rows_of(table, "study")
+        ]
 
 
 def described(folder="out"):
