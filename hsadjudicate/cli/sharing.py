@@ -34,11 +34,13 @@ def export(out: str, db: Path, **keywords: Any) -> None:
     """Write each post's final label, with its votes and decisions.
 
     The format follows the extension, and - writes CSV to standard output. With no filter, every
-    post is written, in the order of import. With --shard, decided means decided by you.
+    post is written, in the order of import. With --shard, decided means decided by you. With
+    --all-questions, a post passes if it does for any question.
 
     \b
     Example:
       hsadjudicate export gold.csv
+      hsadjudicate export study.csv --all-questions
       hsadjudicate export soft.parquet --split train --raters humans --shares
     """
 

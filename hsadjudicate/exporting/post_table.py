@@ -136,10 +136,11 @@ class _QuestionColumns:
             joined([f"{e.adjudicator}: {e.note}" if signed else e.note for e in notes]),
             max((event.created_at for event in current), default=None),
         ]
-        own = [
-            joined(sorted(event.answer for event in history.by(name).current()))
-            for name in self._adjudicators
-        ]
+        own = []
+        for name in self._adjudicators:
+            # An answer to another question may have cancelled their exclusion, restoring this.
+            standing = [e for e in current if e.adjudicator == name] if history.beside else []
+            own.append(joined(sorted(e.answer for e in standing or history.by(name).current())))
         return shared, own
 
     def cells(

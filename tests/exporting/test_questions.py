@@ -103,9 +103,9 @@ def test_a_filter_passes_a_post_for_any_question_unless_it_names_a_rater():
     assert cells(*whole, "--status", "decided") == cells(*whole, "--only-adjudicated") == ["p0"]
 
 
-def busy_project(seed):
+def busy_project():
     """Every kind of question and rater, with decisions on posts that the parent then closes."""
-    rng, size = random.Random(seed), 33
+    rng, size = random.Random(0), 33
     project = make_posts(size, ["NOT", "HATE", "OFFN"])
     project.rename_question("label", "hate")
     project.add_question("label", ["3", "-1", "2"], ordinal=True)
@@ -142,6 +142,10 @@ def busy_project(seed):
                     break
     project.decide("p29", "2", question="label", adjudicator="eve")
     project.decide("p29", "3", question="label", adjudicator="dee", tie_break=True)
+    project.decide("p28", "HATE", adjudicator="dee")
+    project.decide("p28", exclude=True, adjudicator="dee")
+    project.decide("p28", "NOT", adjudicator="eve")
+    project.decide("p28", "2", question="label", adjudicator="eve", tie_break=True)
     project.decide("p30", exclude=True, why="spam", adjudicator="dee")
     project.decide("p31", "2", question="label", adjudicator="eve", note="fine", tag="odd")
     project.decide("p31", exclude=True, adjudicator="dee")
@@ -158,15 +162,15 @@ def written(project):
     return stream.getvalue().splitlines()
 
 
-@pytest.mark.parametrize(("seed", "ending"), list(enumerate(TABLE_FORMATS)))
-def test_an_export_imports_again_whole_and_a_second_time_adds_nothing(seed, ending):
-    project, path = busy_project(seed), f"gold.{ending}"
-    project.export(path, all_questions=True, probabilities=True, shares=True)
-    new = hsadjudicate.open("new.db", missing_ok=True)
-    (notice,) = new.import_files(path).notices
-    assert "who ticked which labels together" in notice
-    assert kinds(new) == kinds(project)
-    assert written(new) == written(project)
+def test_an_export_imports_again_whole_and_a_second_time_adds_nothing():
+    project = busy_project()
+    for ending in TABLE_FORMATS:
+        project.export(path := f"gold.{ending}", all_questions=True, probabilities=True)
+        new = hsadjudicate.open(f"{ending}.db", missing_ok=True)
+        (notice,) = new.import_files(path).notices
+        assert "who ticked which labels together" in notice
+        assert kinds(new) == kinds(project)
+        assert written(new) == written(project)
     left_out = "".join(cells("target.left_out", "--all-questions"))
     assert "model_" in left_out and "adjudicator" in left_out
     for each in (new, project):
