@@ -1,6 +1,6 @@
 """A question with one label a post, in memory: what the statistics work on."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ from hsadjudicate.agreement.counts import NO_LABEL, Clusters, Counts, Ints, Labe
 from hsadjudicate.agreement.live import Outcome
 from hsadjudicate.agreement.soundness import Soundness
 from hsadjudicate.question import NOT_APPLICABLE
-from hsadjudicate.records import Origin, Role
+from hsadjudicate.records import Fit, Origin, Role
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.final_labels import Undecided, undecided_labels
 from hsadjudicate.state.question_state import EVERY, LABELLED, Posts, QuestionState
@@ -140,12 +140,15 @@ class Snapshot(QuestionState):
         ranked = sorted(posts, key=lambda name: (name in learned, name != "test", -posts[name]))
         return tuple(filter(posts.get, ranked))
 
+    def _fits(self) -> Iterator[tuple[str, Fit]]:
+        return ((rater.name, rater.fit) for rater in self.raters if rater.fit)
+
     def _soundness(self, posts: Ints, settling: frozenset[Role]) -> Soundness:
         splits = np.flatnonzero(np.bincount(self.split[posts])).tolist()
         present = {None, *(self.splits[split] for split in splits)} if splits else set()
         return Soundness(
             reference=self.reference.name if self.reference else None,
-            fits={r.name: fit for r in self.raters if (fit := r.fit) and fit.split in present},
+            fits={name: fit for name, fit in self._fits() if fit.split in present},
             test_splits=self.test_splits,
             bulk_raters=self.bulk_raters,
             deciding=frozenset(rater.name for rater in self.raters if rater.id in self.deciding),
@@ -223,6 +226,14 @@ class _WithNotApplicable(Snapshot):
 
     def origin(self, posts: Posts = EVERY) -> Labels:
         return self.applying.deciding_origin(posts)
+
+    def _fits(self) -> Iterator[tuple[str, Fit]]:
+        """A model's "not applicable" is its vote on an ancestor, where it may have been fitted."""
+        names, above = {rater.name for rater in self.raters}, self.applying.parent
+        while above is not None:
+            yield from ((r.name, r.fit) for r in above.raters if r.fit and r.name in names)
+            above = above.parent
+        yield from super()._fits()
 
     def without_decisions(self) -> Self:
         return replace(super().without_decisions(), applying=self.applying.without_decisions())

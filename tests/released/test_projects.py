@@ -127,6 +127,7 @@ def reproduce_later_votes(reproduce, release, options=""):
     reproduce(release / "further/inferred.jsonl", command, tolerance=1e-4)
 
 
+REFUSALS = "SELECT post, rater, kind, answer FROM non_votes"
 EARLIER_VOTES = """SELECT id, rater, label, probabilities FROM named_votes
     WHERE split != 'later' ORDER BY id, rater"""
 
@@ -152,7 +153,7 @@ def test_the_stored_language_models_are_asked_about_new_posts_as_they_were(run, 
     shutil.copyfile(FORMAT6 / "expert.sqlite", DB)
     shutil.copytree(FORMAT6 / "chat", "chat")
     move_checkpoints_here()
-    votes, refusals = sql(EARLIER_VOTES), sql("SELECT * FROM non_votes")
+    votes, refusals = sql(EARLIER_VOTES), sql(REFUSALS)
 
     with LoopbackLlm() as server:
         options = ["--base-url", server.url, "--yes", "--concurrency", 1, "--device", "cpu"]
@@ -163,4 +164,4 @@ def test_the_stored_language_models_are_asked_about_new_posts_as_they_were(run, 
     assert_kept(asked, json.loads(asked.read_bytes()), now)
     reproduce_later_votes(reproduce, FORMAT6, "--raters chat")
     assert sql(EARLIER_VOTES) == votes
-    assert sql("SELECT * FROM non_votes") == refusals != []
+    assert sql(REFUSALS) == refusals != []

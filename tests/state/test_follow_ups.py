@@ -8,10 +8,12 @@ import pytest
 
 from hsadjudicate.question import NOT_APPLICABLE
 from hsadjudicate.state.loading import load_states
+from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.store.log import Choice, record_decisions
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.questions import closed_posts
+from hsadjudicate.store.raters import list_raters, set_provenance
 from tests.questions import make_posts, make_study, vote
 
 PEOPLE = ("ana", "ben", "cy")
@@ -132,3 +134,14 @@ def test_the_last_label_at_the_limit_is_kept(labels, multi):
     last = members_of(state)[-1]
     counts = last.counts(np.arange(len(answers)), [0, 1])
     assert counts.weight[counts.final == len(last.scheme.labels) - 1].sum() == 2 + multi
+
+
+def test_a_model_fitted_on_the_parent_is_marked_where_not_applicable_counts():
+    with make_study() as project:
+        vote(project, "label", bert=["NOT"] * 5)
+        vote(project, "kind", bert=["slur"])
+        fitted = {"source": "folder", "fitted_on": {"final_labels": True}}
+        set_provenance(project.store, list_raters(project.store)[-1].id, fitted)
+        kind = states(project)["kind"]
+    fits = [Scope().counts(each).soundness.fits for each in (kind, kind.with_not_applicable)]
+    assert list(map(list, fits)) == [[], ["bert"]]

@@ -178,7 +178,7 @@ def test_the_first_question_can_be_removed_for_the_next(run):
     run("question", "add", "hate", "--labels", "no,yes")
     run("question", "remove", "label", "--yes")
     run("decide", "p0", "yes")
-    assert run("question", "list").stdout.split()[6:] == "hate choice no and yes 0 1".split()
+    assert " ".join(run("question", "list").stdout.split()[6:]) == "hate choice no and yes 0 1"
     assert "only question" in run("question", "remove", "hate", "--yes", code=2).stderr
 
 
