@@ -35,16 +35,16 @@ class Resampled(Evidence):
     without_disagreement: Callable[[], Floats] | None = None
     """Gives the draws as they are without the imaginary post on which raters differ."""
 
-    def interval(self, formula: Formula, value: float, on_scale: bool) -> Bounds:
-        """On a long scale the upper bound would be too low, so two things change for it there.
+    def interval(self, formula: Formula, value: float, runs_low: bool) -> Bounds:
+        """With `runs_low` the upper bound would be too low, so two things change for it.
 
-        The imaginary disagreement is left out, as it may span the whole scale and outweigh dozens
-        of real ones between neighbours. And noise in the labels' shares lowers ordinal alpha, once
+        The imaginary disagreement is left out, as it may span a whole scale and outweigh dozens
+        of real ones between neighbours. And noise in the labels' shares lowers such a figure, once
         in the value and once more in the draws, so twice the draws' shortfall is added.
         """
         values = np.sort(formula(self.draws))
         low, high = values[_TAIL - 1], values[-_TAIL]
-        if on_scale and self.without_disagreement and self.sums.shape[-1] > 2:
+        if runs_low and self.without_disagreement and self.sums.shape[-1] > 2:
             values = np.sort(formula(self.without_disagreement()))
             high = values[-_TAIL] + 2 * max(0.0, value - values[DRAWS // 2])
         return float(low), float(high)

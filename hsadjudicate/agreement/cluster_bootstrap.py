@@ -93,8 +93,8 @@ class _Widened(Evidence):
     resampled: Evidence
     widening: Callable[[Formula], float | None]
 
-    def interval(self, formula: Formula, value: float, on_scale: bool) -> Bounds | None:
-        factor, bounds = self.widening(formula), self.resampled.interval(formula, value, on_scale)
+    def interval(self, formula: Formula, value: float, runs_low: bool) -> Bounds | None:
+        factor, bounds = self.widening(formula), self.resampled.interval(formula, value, runs_low)
         if factor is None or bounds is None:
             return None
         low, high = (value + factor * (bound - value) for bound in bounds)

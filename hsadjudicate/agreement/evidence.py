@@ -29,8 +29,8 @@ class Evidence:
     def of_table(table: NDArray[np.int64]) -> "Evidence":
         return Evidence(table.astype(float), int(table.sum()))
 
-    def interval(self, formula: Formula, value: float, on_scale: bool) -> Bounds | None:
-        """`on_scale` is for a formula in which a wide disagreement costs more than a narrow one."""
+    def interval(self, formula: Formula, value: float, runs_low: bool) -> Bounds | None:
+        """`runs_low` is for a formula that noise lowers, such as one on a scale."""
         return None
 
     def of_label(self, label: int) -> tuple["Evidence", int]:
@@ -42,14 +42,14 @@ class Evidence:
         formula: Formula,
         undefined: str = "",
         bounds: Bounds = (-1.0, 1.0),
-        on_scale: bool = False,
+        runs_low: bool = False,
     ) -> Statistic:
         """The formula's value, or else `undefined` as the reason why it has none."""
         with np.errstate(divide="ignore", invalid="ignore"):
             value = float(formula(self.sums))
             if not math.isfinite(value):
                 return Statistic(None, self.n, reason=undefined)
-            interval = self.interval(formula, value, on_scale)
+            interval = self.interval(formula, value, runs_low)
         if interval is None:
             return Statistic(value, self.n)
         low, high = max(interval[0], bounds[0]), min(interval[1], bounds[1])

@@ -38,8 +38,8 @@ class Condensed(Evidence):
     expand: Callable[[Floats], Any]
     against_the_rest: Callable[[int], Evidence] | None = None
 
-    def interval(self, formula: Formula, value: float, on_scale: bool) -> Bounds | None:
-        return self.short.interval(lambda sums: formula(self.expand(sums)), value, on_scale)
+    def interval(self, formula: Formula, value: float, runs_low: bool) -> Bounds | None:
+        return self.short.interval(lambda sums: formula(self.expand(sums)), value, runs_low)
 
     def of_label(self, label: int) -> tuple[Evidence, int]:
         return (self.against_the_rest(label), 0) if self.against_the_rest else (self, label)

@@ -5,16 +5,19 @@ the bootstrap and the audit.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 
 from hsadjudicate.agreement import many_raters, two_raters
 from hsadjudicate.agreement.evidence import Evidence, Floats
+from hsadjudicate.agreement.long_lists import Condensed
 from hsadjudicate.agreement.statistic import Statistic
 
 ONE_LABEL = "only one label was used"
 UNUSED_LABEL = "neither side used this label"
+_FEWEST_PER_LABEL = 5
+"""With fewer posts for some of 32 labels, the interval of macro-F1 covered as little as 47%."""
 
 
 class Scale(Enum):
@@ -41,13 +44,19 @@ class Measure:
     """For the review screen, where the title is too long."""
     is_ordinal: bool = False
     """Whether only a project whose labels are a scale has it."""
+    is_mean_of_labels: bool = False
+    """Such a mean runs low where labels have few posts, which in a long list most do."""
 
     def of(self, evidence: Evidence, **arguments: int) -> Statistic:
         formula = partial(self.formula, **arguments)
         if self.choice:
             formula = partial(formula, chosen=self.choice(evidence.sums))
         least = 0.0 if self.scale in (Scale.PROPORTION, Scale.PERCENT) else -1.0
-        return evidence.measure(formula, self.undefined, (least, 1.0), self.is_ordinal)
+        runs_low = self.is_mean_of_labels and isinstance(evidence, Condensed)
+        found = evidence.measure(formula, self.undefined, (least, 1.0), self.is_ordinal or runs_low)
+        if runs_low and two_raters.rarest(evidence.sums) < _FEWEST_PER_LABEL:
+            return replace(found, low=None, high=None)
+        return found
 
 
 def applying(measures: Iterable[Measure], ordinal: bool) -> list[Measure]:
@@ -112,6 +121,7 @@ OF_A_RATER = [
         Scale.PROPORTION,
         choice=two_raters.used_labels,
         is_minor=True,
+        is_mean_of_labels=True,
     ),
 ]
 """Against the reference's column, or the final labels."""

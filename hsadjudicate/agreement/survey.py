@@ -97,7 +97,7 @@ class Surveyed(Evidence):
         around_mean[around_mean < 1e-12 * squares] = 0  # Rounding must not pass for a variance.
         return np.asarray(around_mean / np.maximum(answers - 1, 1))
 
-    def interval(self, formula: Formula, value: float, on_scale: bool) -> Bounds:
+    def interval(self, formula: Formula, value: float, runs_low: bool) -> Bounds:
         variance = self.design.variance(self.spread(formula), self.design.answered)
         margin = Z * float(np.sqrt(variance))
         return value - margin, value + margin

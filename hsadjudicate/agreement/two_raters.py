@@ -104,6 +104,11 @@ def used_labels(table: Floats) -> NDArray[np.integer]:
     return np.flatnonzero(table.sum(axis=1) + table.sum(axis=0))
 
 
+def rarest(table: Floats) -> float:
+    """The fewest posts that the first rater gave any of the `used_labels`, in one table."""
+    return float(table.sum(axis=1)[used_labels(table)].min())
+
+
 def macro_f1(table: Table, chosen: NDArray[np.integer]) -> Floats:
     """The mean F1 of these labels."""
     used = (table.sum(axis=0) + table.sum(axis=1))[chosen]

@@ -11,11 +11,13 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from hsadjudicate.agreement import live, long_lists
 from hsadjudicate.agreement.audit import estimate
+from hsadjudicate.agreement.bootstrap import resample_table
 from hsadjudicate.agreement.copied_labels import copied_from
 from hsadjudicate.agreement.counts import Clusters
+from hsadjudicate.agreement.measures import OF_A_RATER
 from hsadjudicate.agreement.quality import measure_quality
 from hsadjudicate.agreement.summary import summarise
-from hsadjudicate.agreement.tables import distinct_rows
+from hsadjudicate.agreement.tables import distinct_rows, joint_table
 from tests.agreement.votes import counts_of, drawn, noisy_votes, sample_of
 
 
@@ -59,7 +61,8 @@ def test_the_values_are_those_of_scikit_learn_and_statsmodels(labels, way):
             (view.overall.by_label[str(label)], fleiss_kappa(aggregate_raters(is_it)[0])),
         ]
     assert [x.value for x, _ in expected] == pytest.approx([value for _, value in expected])
-    assert all((x.low == x.high) == (way == "census") for x, _ in expected)
+    assert all((x.low == x.high) == (way == "census") for x, _ in expected if x.low is not None)
+    assert all(x.low is not None for x, _ in expected if x is not score.figures["macro_f1"])
     assert np.array(score.confusion) == pytest.approx(metrics.confusion_matrix(right, said))
 
 
@@ -107,6 +110,22 @@ def test_perfect_agreement_on_a_few_posts_claims_no_certainty():
         assert figure.low < 0.95
     assert score.by_label["31"]["recall"].low < 0.6
     assert score.by_label["7"]["kappa"].reason == "neither side used this label"
+
+
+def test_macro_f1_has_an_interval_only_where_it_covers():
+    _, votes = study(32, 200_000, raters=2, right=0.85)
+    table = joint_table(votes.T, np.ones(len(votes), dtype=np.int64), 32)
+    truth = metrics.f1_score(*votes.T, average="macro")
+    macro_f1 = next(measure for measure in OF_A_RATER if measure.key == "macro_f1")
+
+    def figures(posts, studies):
+        cells = np.random.default_rng(0).multinomial(posts, table.ravel() / table.sum(), studies)
+        return [macro_f1.of(resample_table(each.reshape(32, 32))) for each in cells]
+
+    assert all(each.value and each.low is None for each in figures(300, 5))
+    covered = [each.low <= truth <= each.high for each in figures(1100, 300) if each.low]
+    print(len(covered), np.mean(covered))
+    assert np.mean(covered) > 0.93
 
 
 def test_memory_does_not_grow_with_the_cube_of_the_labels():
