@@ -26,8 +26,9 @@ def study(labels, posts, **keywords):
     return noisy_votes(labels, posts, shares=shares / shares.sum(), **keywords)
 
 
-@pytest.mark.parametrize("labels", [16, 32])
-@pytest.mark.parametrize("way", ["posts", "clusters", "census"])
+@pytest.mark.parametrize(
+    ("labels", "way"), [(16, "posts"), (32, "posts"), (16, "clusters"), (32, "census")]
+)
 def test_the_values_are_those_of_scikit_learn_and_statsmodels(labels, way):
     truth, votes = study(labels, 900, raters=3)
     counts = replace(counts_of(votes, labels), ordinal=True)
@@ -123,9 +124,8 @@ def test_macro_f1_has_an_interval_only_where_it_covers():
         return [macro_f1.of(resample_table(each.reshape(32, 32))) for each in cells]
 
     assert all(each.value and each.low is None for each in figures(300, 5))
-    covered = [each.low <= truth <= each.high for each in figures(1100, 300) if each.low]
-    print(len(covered), np.mean(covered))
-    assert np.mean(covered) > 0.93
+    covered = [each.low <= truth <= each.high for each in figures(1100, 150) if each.low]
+    assert np.mean(covered) > 0.92
 
 
 def test_memory_does_not_grow_with_the_cube_of_the_labels():

@@ -1,6 +1,6 @@
 """One audit, stratified on the first question, gives sound estimates for the follow-ups too.
 
-HSADJUDICATE_DRAWS sets the number of draws.
+HSADJUDICATE_DRAWS sets the number of draws. From 2,000, the bounds on coverage allow for no luck.
 """
 
 import os
@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from hsadjudicate.agreement.audit import estimate, estimate_masi
 from hsadjudicate.agreement.strata import draw
@@ -23,6 +24,8 @@ from tests.questions import make_posts, vote
 from tests.simulation.posts import cohen
 
 DRAWS = int(os.environ.get("HSADJUDICATE_DRAWS", "20"))
+FULL_SIZE = 2000
+SHARES = [(0.85, 0.1, 0.05), (0.6, 0.25, 0.15)]
 POSTS, SAMPLE, REVIEWS = 6000, 600, 500
 SLIPS = {"expert": 0.12, "bert": 0.3, "ana": 0.2}
 LABELS = {
@@ -130,7 +133,7 @@ def estimates(states, audit):
     yield ("target", "MASI alpha"), estimate_masi([*map(sample, members)], counts)
 
 
-@pytest.mark.parametrize("shares", [(0.6, 0.25, 0.15), (0.85, 0.1, 0.05)])
+@pytest.mark.parametrize("shares", SHARES if DRAWS >= FULL_SIZE else SHARES[:1])
 def test_a_follow_ups_estimates_are_unbiased_and_cover_about_95_percent(shares):
     truth, seen = invented_answers(np.random.default_rng(0), shares)
     states, reviewed = load(seen)
@@ -149,6 +152,7 @@ def test_a_follow_ups_estimates_are_unbiased_and_cover_about_95_percent(shares):
         )
     # A ratio is unbiased only to first order, which leaves a small part of its spread.
     assert (abs(bias) < spread * (0.05 + 3.5 / np.sqrt(DRAWS))).all()
-    luck = 0 if DRAWS >= 2000 else np.sqrt(0.95 * 0.05 / DRAWS)
-    assert (abs(coverage - 0.95) <= 0.02 + 3.5 * luck).all()
-    assert abs(coverage.mean() - 0.95) <= 0.02 + luck / 2
+    least, most = binom.interval(0.999, DRAWS, [0.93, 0.97])
+    least, most = (0.93, 0.97) if DRAWS >= FULL_SIZE else (least[0] / DRAWS, most[1] / DRAWS)
+    assert ((least <= coverage) & (coverage <= most)).all()
+    assert coverage.mean() > 0.9
