@@ -25,6 +25,7 @@ _NOT_ASKED = {*_BLANKS, "not applicable", "(not applicable)"}
 _NO_ANSWER = "an answer has no label, so it adds no vote."
 _NO_LABEL = f"{_NO_ANSWER} If a blank stands for a label, pass --map '=LABEL'."
 _NO_SET = f"{_NO_ANSWER} If a blank means that no label fits, pass --map '={EMPTY_SET}'."
+_NOT_ALWAYS = f"{_NO_ANSWER} If it is a follow-up, import it again with --question and --if."
 BLANK = "blank"
 """The spelling of a vote that --map =LABEL made of a blank answer."""
 
@@ -302,7 +303,8 @@ class VoteParser:
                 if votes := self.blank_votes(line, name, role):
                     return votes
                 if not self.file.options.if_:
-                    remedy = _NO_SET if self.scheme.multi else _NO_LABEL
+                    remedy = _NOT_ALWAYS if self.file.is_further else _NO_LABEL
+                    remedy = _NO_SET if self.scheme.multi else remedy
                     self.file.notice(line, remedy if cell_text(name).strip() else _NO_ANSWER)
             elif self._is_abstention(cell):
                 self._abstentions[cell_text(name).strip(), role] += 1

@@ -42,6 +42,7 @@ from hsadjudicate.store.posts import (
     posts_without_text,
 )
 from hsadjudicate.store.questions import list_questions, question_of
+from hsadjudicate.store.raters import list_raters
 from hsadjudicate.text import bare_name, counted, listed_some
 
 FileProgress = Callable[[Path, float], None]
@@ -63,6 +64,12 @@ def import_inputs(
     progress: FileProgress = lambda file, done: None,
 ) -> ImportSummary:
     """The same for files that are open for reading, or frames that stand in for them."""
+    raters = {rater.name for rater in list_raters(store)}
+    if options.per_file and len({*raters, *(x.rater_name for x in inputs)}) > limits.RATERS:
+        raise InputError(
+            f"Each of these {len(inputs):,} files would be a rater, and a project has at most "
+            f"{limits.RATERS:,}. If a file is not one rater's, name who voted with --rater-column."
+        )
     first, *others = [_take(store, step, progress) for step in plan_steps(store, inputs, options)]
     return first.with_further(others)
 
@@ -76,11 +83,6 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
     question = question_of(store)
     scheme, before = question.scheme, earlier.get(question.id)
     ingest = Ingest(store, options.update, options.keep_text, options.no_text)
-    if options.per_file and len({*ingest.roles, *(x.rater_name for x in inputs)}) > limits.RATERS:
-        raise InputError(
-            f"Each of these {len(inputs):,} files would be a rater, and a project has at most "
-            f"{limits.RATERS:,}. If a file is not one rater's, name who voted with --rater-column."
-        )
     alike = {bare_name(name): name for name in ingest.roles}
     has_hatecheck, summaries = has_layout(store, HATECHECK), []
     for file in inputs:

@@ -295,7 +295,7 @@ class ImportSummary:
         if not self.unread_questions:
             return None
         names = listed_some(map(quoted, self.unread_questions))
-        return f"It also answers {names}. The same command with --all-questions reads those too."
+        return f"It also answers {names}. The same command with --all-questions reads them all."
 
     def _heading(self) -> str:
         question, scheme = self.question, self.scheme

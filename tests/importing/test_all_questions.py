@@ -172,7 +172,8 @@ def test_every_choice_in_a_tools_export_becomes_a_question(run, export):
     }
     assert ('note": it is free text' in result.stderr) == (export in WITH_NOTES)
     assert ('"where": it marks spans' in result.stderr) == (export is label_studio)
-    assert not {"kind", "target"} & set(kept_columns())
+    assert not {"kind", "target", "question"} & set(kept_columns())
+    assert "unused column differs" not in result.stderr
     assert "Nothing was new" in run("import", export(), "--all-questions").stdout
 
 

@@ -72,6 +72,9 @@ def _tasks(file: InputFile) -> Iterator[tuple[int, dict[str, Any], dict[str, Any
             if key == file.options.id_column or not (key.startswith("_") or key in left_out)
         }
         if questions.is_wanted(line, task, fields):
+            # The field that names the question differs between a post's tasks.
+            if file.options.question or file.options.all_questions:
+                fields.pop("question" if _is_choice(task) else "label", None)
             yield line, task, fields
         else:
             file.skipped["on other questions"] += 1

@@ -92,7 +92,7 @@ def _collect(
 ) -> tuple[FileQuestion, dict[str, str]]:
     ahead = file.preview()
     ahead.options = replace(file.options, label_column=column, mapping={})
-    answers = _Collector(ahead, replace(DEFAULT_SCHEME, multi=True))
+    answers = _Collector(ahead, Scheme.of(file.options.labels or DEFAULT_SCHEME.labels, multi=True))
     with suppress(InputError):  # The import itself says what is wrong with the file.
         for _ in read(ahead, answers):
             pass

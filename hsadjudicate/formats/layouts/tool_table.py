@@ -151,7 +151,7 @@ class ToolTable:
             raise self.file.error(
                 None,
                 f"the annotators' labels could be in {names}. Name the one to read with "
-                "--label-column, or pass --all-questions.",
+                f"--label-column{'' if options.all_questions else ', or pass --all-questions'}.",
             )
         if not surely_answers and found[0] not in differing:
             self._remark_on_rivals(found[0], top)
