@@ -236,7 +236,9 @@ class VoteParser:
             )
         labels, key = self.scheme.labels, label_key(spelling)
         problem = f"label {quoted(spelling)} is not {listed(labels)}."
-        if len(parts := spellings_in_set(self.scheme, spelling)) > 1 and all(map(self.find, parts)):
+        parts = spellings_in_set(self.scheme, spelling)
+        is_short_list = ";" in spelling and len(spelling) <= 40
+        if len(parts) > 1 and (is_short_list or all(map(self.find, parts))):
             return f"{problem} If it is one rater's set of labels, pass --multi."
         if self.scheme.multi and key == "none":
             return f"{problem} If no label fits, pass --map '{spelling}={EMPTY_SET}'."

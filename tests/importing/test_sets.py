@@ -32,8 +32,9 @@ def test_sets_in_any_order_give_the_masi_alpha_of_nltk(run):
     assert figures["alpha_masi"]["value"] == pytest.approx(0.8493, abs=5e-5)
 
 
-def test_a_set_in_a_single_choice_is_refused_with_the_flag_that_reads_it(run):
-    options = "--rater", "ana", "--rater", "ben", "--labels", "race,religion,gender"
+@pytest.mark.parametrize("labels", [(), ("--labels", "race,religion,gender")])
+def test_a_set_in_a_single_choice_is_refused_with_the_flag_that_reads_it(run, labels):
+    options = "--rater", "ana", "--rater", "ben", *labels
     message = run("import", CASES / "18-multi-label.csv", *options, code=2).stderr
     assert "--multi" in message
     assert "--votes-column" not in message
