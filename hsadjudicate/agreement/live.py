@@ -18,7 +18,7 @@ from hsadjudicate.agreement.evidence import Evidence
 from hsadjudicate.agreement.exclusions import Moved
 from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.soundness import of_truth
-from hsadjudicate.agreement.statistic import Doubts
+from hsadjudicate.agreement.statistic import Doubts, Statistic
 from hsadjudicate.agreement.view import (
     Overall,
     Pair,
@@ -71,6 +71,8 @@ class _Tallies:
         self._ordinal = ordinal
         self.tallies, self.weight = tables.distinct_tallies(tallies, weight)
         self._added: Counter[tuple[int, ...]] = Counter()
+        self._plain: Overall | None = None
+        """The figures of now, without intervals."""
         # Whole numbers, by votes per post, so that no run of moves can drift from a recount.
         self._moments = many_raters.summed_moments(self.tallies, self.weight, ordinal).astype(int)
 
@@ -79,6 +81,7 @@ class _Tallies:
             self._moments = np.pad(self._moments, [(0, missing), (0, 0), (0, 0)])
         self._moments[tally.sum()] += posts * many_raters.moments(tally[None], self._ordinal)[0]
         self._added[tuple(tally.tolist())] += posts
+        self._plain = None
 
     def copy(self) -> "_Tallies":
         twin = copy(self)
@@ -92,8 +95,11 @@ class _Tallies:
         return Evidence(many_raters.terms(moments, sizes).sum(axis=0), posts)
 
     def measure(self, labels: tuple[str, ...], intervals: bool) -> Overall:
+        if not intervals:
+            self._plain = self._plain or measure_overall(self.sums(), labels, self._ordinal)
+            return self._plain
         evidence = self.sums()
-        if intervals and evidence.n:
+        if evidence.n:
             distinct = self.tallies, self.weight
             if self._added:
                 weight = np.append(self.weight, [*self._added.values()])
@@ -267,6 +273,24 @@ class LiveCounts:
     def resolved(self, intervals: bool = False) -> View:
         return self._view(self._resolved, self._origins, self.moved, intervals, resolved=True)
 
+    def fleiss(self, *, resolved: bool) -> Statistic:
+        """That view's, at a small part of the whole view's cost."""
+        against = self._resolved if resolved else self._original
+        overall = self._overall(against, self._origins, False, resolved=resolved)
+        return self.moved.mark(View(overall, {}, {})).fleiss
+
+    def _overall(
+        self, against: _Against, origins: Ints, intervals: bool, *, resolved: bool
+    ) -> Overall:
+        soundness, voted = self._soundness, origins.sum(axis=1).tolist()
+        partial_models = (n for n in against.models if 0 < voted[n] < voted[-1])
+        caveats = soundness.of_gaps(self._raters[number].name for number in partial_models)
+        if self._includes_reference:
+            caveats += of_truth(against.posts, int(against.posts.sum()))
+            caveats += soundness.of_corrections(origins[-1].tolist()) if resolved else ()
+        doubts = self._of_all.with_caveats(caveats)
+        return against.tallies.measure(self._labels, intervals).under(doubts)
+
     def overall_sums(self, resolved: bool) -> Evidence:
         return (self._resolved if resolved else self._original).tallies.sums()
 
@@ -325,12 +349,7 @@ class LiveCounts:
             else:
                 a, b = self._pairs[fixed].tolist()
                 pairs[raters[a].name, raters[b].name] = pair(a, b, self._pair_tables[fixed])
-        caveats = soundness.of_gaps(name for n, name in names.items() if 0 < voted[n] < voted[-1])
-        if first:
-            caveats += of_truth(against.posts, labelled)
-            caveats += soundness.of_corrections(origins[-1].tolist()) if resolved else ()
-        doubts = self._of_all.with_caveats(caveats)
-        overall = against.tallies.measure(labels, intervals).under(doubts)
+        overall = self._overall(against, origins, intervals, resolved=resolved)
         return moved.mark(
             View(overall, pairs, scores, shared=shared, incomplete=frozenset(incomplete))
         )

@@ -21,7 +21,7 @@ from hsadjudicate.state.auditing import (
     usable_length,
 )
 from hsadjudicate.state.final_labels import majority
-from hsadjudicate.state.question_state import DECIDED
+from hsadjudicate.state.question_state import DECIDED, EVERY, Posts
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.snapshot import OutcomeGroups, Snapshot
@@ -79,7 +79,10 @@ class LiveState:
         self._annotator = {chosen[rater]: number for number, rater in enumerate(own.raters)}
         if 2 <= len(own.raters) < sum(own.soundness.counted(counts.raters)):
             self.annotators = LiveCounts(own, max_pairs=0, max_people=0)
-        self.decided = int(counts.weight[counts.decided != NO_LABEL].sum())
+        self._decided = int(counts.weight[counts.decided != NO_LABEL].sum())
+        self._untotalled: list[tuple[Ints, Ints]] = []
+        """Keys of groups, and the posts that each gained, which only `live` has taken in yet."""
+        self._undecided: Ints | None = None
         tallies, vote = counts.patterns.tallies(len(counts.labels)), counts.reference_vote
         self._disagreement = self._disagreeing(tallies, vote, counts.decided, counts.weight)
         snapshot, final = self.snapshot, counts.final
@@ -105,14 +108,48 @@ class LiveState:
         sides = weighed @ (most == groups.decided), weighed @ (most != groups.decided), tied
         return np.concatenate([self._by_label(groups.final, posts) - before, sides])
 
+    def _total(self) -> None:
+        """Bring the totals up to date. Most are never read, as a set shows those of one label."""
+        if not self._untotalled:
+            return
+        keys, weight = map(np.concatenate, zip(*self._untotalled, strict=True))
+        snapshot, self._untotalled = self.snapshot, []
+        groups = snapshot.ungroup(keys)
+        votes = snapshot.patterns.take(groups.pattern).only(self.selector.chosen)
+        tallies, vote = votes.tallies(len(snapshot.scheme.labels)), snapshot.reference_vote
+        self._decided += int(weight[groups.decided != NO_LABEL].sum())
+        self._disagreement += self._disagreeing(
+            tallies, vote[groups.pattern], groups.decided, weight
+        )
+        self._final += self._by_label(groups.final, weight)
+        self._changes += self._changed(groups, weight)
+
+    @property
+    def decided(self) -> int:
+        self._total()
+        return self._decided
+
+    @property
+    def sides(self) -> tuple[int, int, int]:
+        """See `FinalCounts`."""
+        self._total()
+        *_, kept, against, tied = self._changes.tolist()
+        return kept, against, tied
+
+    def _by_votes_alone(self, posts: Posts, weight: Ints) -> Ints:
+        return self._by_label(self.snapshot.without_decisions().final(posts), weight)
+
     @property
     def final_counts(self) -> FinalCounts:
-        *added, kept, against, tied = self._changes.tolist()
-        undecided = (self._final - added).tolist()
+        sides = self.sides
+        undecided = self._final - self._changes[: len(self._final)]
         if self.snapshot.question.condition:  # The parent's decisions change them too.
-            final = self.snapshot.without_decisions().final()[self.scope.mask(self.snapshot)]
-            undecided = self._by_label(final, np.ones(len(final), np.int64)).tolist()
-        return FinalCounts(self._final.tolist(), undecided, (kept, against, tied))
+            if self._undecided is None:
+                self._undecided = self._by_votes_alone(
+                    EVERY, self.scope.mask(self.snapshot).astype(int)
+                )
+            undecided = self._undecided
+        return FinalCounts(self._final.tolist(), undecided.tolist(), sides)
 
     def _disagreeing(self, tallies: Ints, vote: Labels, decided: Labels, weight: Ints) -> Ints:
         """The disagreement counts of groups of posts, with decided labels as the reference's."""
@@ -129,6 +166,7 @@ class LiveState:
 
     @property
     def resolved_disagreement(self) -> tables.DistinctLabels:
+        self._total()
         return tables.DistinctLabels(*self._disagreement.tolist())
 
     def confusion(self, rows: int, columns: int) -> Ints:
@@ -144,29 +182,38 @@ class LiveState:
         """`Snapshot.groups` of those in scope, for `follow`."""
         return self.snapshot.groups(posts[self.scope.with_excluded(self.snapshot, posts)])
 
-    def follow(self, posts: Ints, before: Ints, has_new_deciders: bool) -> None:
+    def follow(self, posts: Ints, before: Ints) -> None:
         """The snapshot has taken in decisions on these posts, whose `groups` were `before`."""
         # Decisions that were copied from a model come in a file, and never key by key.
         copied = self._counts.soundness.in_decisions
-        is_as_sound = len(posts) < _MANY_DECISIONS or self.snapshot.in_decisions() == copied
-        if is_as_sound and not has_new_deciders:
-            self._move(before, self.groups(posts))
-        else:
+        if len(posts) >= _MANY_DECISIONS and self.snapshot.in_decisions() != copied:
             self.count(self.scope)
+            return
+        after = self.groups(posts)
+        if self._undecided is not None:
+            was_out, is_out = (
+                Snapshot.ungroup(x).origin == Origin.EXCLUDED for x in (before, after)
+            )
+            if (came := was_out.astype(int) - is_out).any():
+                counted = posts[self.scope.with_excluded(self.snapshot, posts)]
+                self._undecided += self._by_votes_alone(counted, came)
+        self._move(before, after)
 
     def _move(self, before: Ints, after: Ints) -> None:
         snapshot, chosen = self.snapshot, self.selector.chosen
         changes = np.stack([before, after], axis=1)[before != after]
         if not len(changes):
             return
-        moves, posts = np.unique(changes, axis=0, return_counts=True)
+        moves, posts = changes, np.ones(1, np.int64)
+        if len(changes) > 1:
+            moves, posts = np.unique(changes, axis=0, return_counts=True)
         if len(moves) > _MOVES_PER_RECOUNT:
             self.count(self.scope)
             return
         was, now = snapshot.ungroup(moves[:, 0]), snapshot.ungroup(moves[:, 1])
         pattern = was.pattern
         vote, votes = snapshot.reference_vote[pattern], snapshot.patterns.take(pattern).only(chosen)
-        left, came = now.origin == Origin.EXCLUDED, was.origin == Origin.EXCLUDED
+        left, came = (each.origin == Origin.EXCLUDED.value for each in (now, was))
         for row in range(len(moves)):
             cast, reference, size = votes.votes(row), int(vote[row]), int(posts[row])
             if left[row]:
@@ -175,12 +222,7 @@ class LiveState:
                 self._add(cast, reference, now.outcome(row), size)
             else:
                 self.live.move(cast, reference, was.outcome(row), now.outcome(row), size)
-        tallies = votes.tallies(len(snapshot.scheme.labels))
-        for groups, weight in ((was, -posts * ~came), (now, posts * ~left)):
-            self.decided += int(weight[groups.decided != NO_LABEL].sum())
-            self._disagreement += self._disagreeing(tallies, vote, groups.decided, weight)
-            self._final += self._by_label(groups.final, weight)
-            self._changes += self._changed(groups, weight)
+        self._untotalled += (moves[:, 0], -posts * ~came), (moves[:, 1], posts * ~left)
         if left.any() or came.any():
             gone = int(posts[left].sum() - posts[came].sum())
             self.posts, self.excluded = self.posts - gone, self.excluded + gone

@@ -72,7 +72,8 @@ class LiveQuestions:
         ids = {each.question for each in asked}
         self.asked = [each for each in self.every if each.question.id in ids]
         for question in self.asked:
-            question.members  # noqa: B018  Counting must not wait for a key.
+            # Counting must not wait for a key.
+            question.members[0].whole.final_counts  # noqa: B018
 
     def scopes(self, scope: Scope) -> list[Scope]:
         """For `every` question."""
@@ -87,21 +88,46 @@ class LiveQuestions:
                 return np.empty(0, dtype=np.int64)
             posts = changed_since(store, since)
             posts = posts[posts < len(first)]
+            news = [self._outcomes(store, each, since) for each in self.every]
+            changed: list[QuestionState | None] = []
+            for each, new in zip(self.every, news, strict=True):
+                if each.snapshot.parent in changed or each.snapshot.is_changed_by(new):
+                    changed.append(each.snapshot)
             # A follow-up's groups depend on its parent, so all are noted before any changes.
-            before = [[(x, x.groups(posts)) for x in each.counted()] for each in self.every]
-            recounts = [self._take_in(store, each, posts, since, revision) for each in self.every]
-        for states, has_new_deciders in zip(before, recounts, strict=True):
-            for state, groups in states:
-                state.follow(posts, groups, has_new_deciders)
+            before = {
+                state: state.groups(posts)
+                for each in self.every
+                if each.snapshot in changed
+                for state in each.counted()
+            }
+            recounts = [
+                self._take_in(store, each, new, posts, since, revision)
+                for each, new in zip(self.every, news, strict=True)
+            ]
+        for each, has_new_deciders in zip(self.every, recounts, strict=True):
+            for state in each.counted():
+                if has_new_deciders:
+                    state.count(state.scope)
+                elif state in before:
+                    state.follow(posts, before[state])
         return posts
 
+    @staticmethod
+    def _outcomes(store: Store, question: LiveQuestion, since: int) -> Outcomes:
+        new = load_outcomes(store.on(question.question.id), since)
+        known = new.post < len(question.snapshot)
+        return Outcomes(new.post[known], new.decided[known], new.marks[known])
+
     def _take_in(
-        self, store: Store, question: LiveQuestion, posts: Ints, since: int, revision: int
+        self,
+        store: Store,
+        question: LiveQuestion,
+        new: Outcomes,
+        posts: Ints,
+        since: int,
+        revision: int,
     ) -> bool:
         snapshot, store = question.snapshot, store.on(question.question.id)
-        new = load_outcomes(store, since)
-        known = new.post < len(snapshot)
-        new = Outcomes(new.post[known], new.decided[known], new.marks[known])
         if question.mine is not None and self._adjudicator:
             question.mine[new.post] = np.isin(new.post, decided_by(store, self._adjudicator, since))
         has_new_deciders = note_deciders(store, snapshot, since)

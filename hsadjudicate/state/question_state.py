@@ -43,6 +43,19 @@ _SETTLED = {
     Mark.CONFLICT: Origin.CONFLICT,
     Mark.EXCLUDED: Origin.EXCLUDED,
 }
+_SETTLING = sum(_SETTLED)
+
+
+def _origins_by_marks() -> Labels:
+    """A column for each sum of `_SETTLED`. The second row is for posts that people had settled."""
+    origins = np.zeros((2, _SETTLING + 1), np.int8)
+    for mark, origin in _SETTLED.items():
+        origins[:, np.arange(_SETTLING + 1) & int(mark) > 0] = origin
+    origins[1, origins[1] == Origin.ADJUDICATED] = Origin.CORRECTED
+    return origins
+
+
+_BY_MARKS = _origins_by_marks()
 _WITHOUT_LABEL = {
     Origin.CONFLICT: Origin.PEOPLE_DIFFER,
     Origin.PEOPLE_DIFFER: Origin.PEOPLE_DIFFER,
@@ -152,6 +165,13 @@ class QuestionState(ABC):
         own.decided[outcomes.post], own.marks[outcomes.post] = outcomes.decided, outcomes.marks
         self._follow(outcomes.post if posts is None else posts)
 
+    def is_changed_by(self, outcomes: Outcomes) -> bool:
+        """Whether `apply` would change any of its own."""
+        own, posts = self.follow_up or self, outcomes.post
+        return bool(
+            ((own.decided[posts] != outcomes.decided) | (own.marks[posts] != outcomes.marks)).any()
+        )
+
     def _follow(self, posts: Posts) -> None:
         if self.follow_up:
             applies, marks = self.applies(posts), self.follow_up.marks[posts]
@@ -175,8 +195,12 @@ class QuestionState(ABC):
 
     def marked(self, mark: Mark, posts: Posts = EVERY) -> Mask:
         """Whether each post has any of these marks."""
-        mark &= ~Mark.EXCLUDED if self.ignores_exclusions else mark
-        return (self.marks[posts] & int(mark)).astype(np.bool_)
+        return self._marks_among(int(mark), posts).astype(np.bool_)
+
+    def _marks_among(self, bits: int, posts: Posts) -> NDArray[np.integer]:
+        return self.marks[posts] & (
+            bits & ~Mark.EXCLUDED.value if self.ignores_exclusions else bits
+        )
 
     def included(self, posts: Posts = EVERY) -> Mask:
         """Whether each post is in the corpus, which an excluded one is not."""
@@ -260,10 +284,10 @@ class QuestionState(ABC):
     def origin(self, posts: Posts = EVERY) -> Labels:
         """The `Origin` of each post's final label."""
         pattern = self.pattern[posts]
-        origin = self.undecided.origin[pattern]
-        for mark, its_origin in _SETTLED.items():
-            origin[self.marked(mark, posts)] = its_origin
-        origin[(origin == Origin.ADJUDICATED) & self.settled_by_people[pattern]] = Origin.CORRECTED
+        origin, marks = self.undecided.origin[pattern], self._marks_among(_SETTLING, posts)
+        settled = marks.nonzero()[0]
+        corrects = self.settled_by_people[pattern[settled]].view(np.int8)
+        origin[settled] = _BY_MARKS[corrects, marks[settled]]
         if self.parent is not None:
             return np.where(self.applies(posts), origin, _UNASKED[self.parent.origin(posts)])
         return origin
@@ -273,7 +297,9 @@ class QuestionState(ABC):
         origin = self.origin(posts)
         if self.parent is None:
             return origin
-        return np.where(origin == Origin.NOT_APPLICABLE, self.parent.deciding_origin(posts), origin)
+        return np.where(
+            origin == Origin.NOT_APPLICABLE.value, self.parent.deciding_origin(posts), origin
+        )
 
     def deciding_marks(self, posts: Posts = EVERY) -> NDArray[np.uint16]:
         """`marks` in the same way. An answer is the audit's, or blind, only if the parent's is."""
@@ -285,7 +311,7 @@ class QuestionState(ABC):
 
     def is_closed(self, posts: Posts = EVERY) -> Mask:
         """Whether the question is not applicable, rather than waiting for its parent's label."""
-        return np.equal(self.origin(posts), Origin.NOT_APPLICABLE)
+        return np.equal(self.origin(posts), Origin.NOT_APPLICABLE.value)
 
     def has_final(self, posts: Posts = EVERY) -> Mask:
         return np.asarray(_HAS_LABEL[self.origin(posts)])

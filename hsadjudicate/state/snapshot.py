@@ -19,6 +19,7 @@ from hsadjudicate.state.vote_checks import VoteChecks
 from hsadjudicate.store.outcomes import Mark
 
 _DECISIONS = [Origin.ADJUDICATED, Origin.CORRECTED, Origin.BULK, Origin.BY_MODEL]
+_IS_DECISION = np.array([each in _DECISIONS for each in Origin])
 _ORIGIN_BITS, _LABEL_BITS = 4, 7
 """Room for every `Origin`, and for any of `Labels` and none."""
 
@@ -123,7 +124,7 @@ class Snapshot(QuestionState):
         rest, origin = np.divmod(keys, 1 << _ORIGIN_BITS)
         pattern, label = np.divmod(rest, 1 << _LABEL_BITS)
         final = (label - 1).astype(np.int8)
-        is_decided = np.isin(origin, _DECISIONS)
+        is_decided = _IS_DECISION[origin]
         return OutcomeGroups(pattern, np.where(is_decided, final, np.int8(NO_LABEL)), final, origin)
 
     def in_decisions(self) -> tuple[str, ...]:

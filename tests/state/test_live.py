@@ -42,6 +42,8 @@ def figures(state):
         ]
         return (view.overall, view.pairs, scores) if doubt else view
 
+    assert live.fleiss(resolved=True) == live.resolved().fleiss
+    assert live.fleiss(resolved=False) == live.original().fleiss
     return (
         views(live.resolved()),
         views(live.original()),
