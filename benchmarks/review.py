@@ -1,6 +1,12 @@
 """The review screen in a real pseudo-terminal, and `stats`, at 7,005 and at 1,000,000 posts.
 
 python -m benchmarks.review path/to/english_dataset.tsv
+python -m benchmarks.review path/to/english_dataset.tsv --questions
+python -m benchmarks.review path/to/english_dataset.tsv --beside ../other-checkout
+
+--questions adds two follow-ups to the large project, one of them a set of ten. The targets are a
+p95 under 50 ms, a launch under three times that of one question, and under 1 GB. --beside runs the
+large project in turn with another checkout, which writes it. The target is 1.1 times its figures.
 
 A key's time runs from writing it to the last byte of the repaint that shows its result, and so
 includes the synced commit. The peers are the bare imports of the stack, for the launch, and a
@@ -16,27 +22,49 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import combinations
+from io import BytesIO
+from itertools import chain, combinations, product
 from pathlib import Path
 
 import numpy as np
+from pandas import DataFrame, read_csv
 from sklearn.metrics import accuracy_score, cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from tabulate import tabulate
 
-import hsadjudicate
 from hsadjudicate.review.aim import REACTION_SECONDS
+from hsadjudicate.scheme import Scheme
 from tests.durability.terminal import Terminal
 
 LABELS = ("NOT", "HATE", "OFFN")
 MODELS = ("a", "b", "c")
+KINDS = ("slur", "threat", "stereotype", "mockery")
+TARGETS = (
+    "women",
+    "race",
+    "religion",
+    "migrants",
+    "sexuality",
+    "party",
+    "age",
+    "class",
+    "caste",
+    "body",
+)
 SILENCE = 0.04
+HERE = Path(__file__).parents[1]
 
 
 def timed(*arguments: object) -> float:
     start = time.perf_counter()
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
     return time.perf_counter() - start
+
+
+def use(checkout: Path) -> None:
+    """Make the commands that follow run this checkout's code."""
+    os.chdir(checkout)
+    os.environ["PYTHONPATH"] = str(checkout)
 
 
 def draw_votes(posts: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,14 +94,53 @@ def build(db: Path, corpus: Path, posts: int) -> None:
     table.unlink()
 
 
-def answer_audit(db: Path, posts: int) -> None:
-    """So that the screen has an estimate, and the wrong labels left, to work out after each key."""
-    first_model = draw_votes(posts)[1][:, 0].argmax(axis=1)
-    with hsadjudicate.open(db) as project:
-        answers = project.queue(audit=True)[["split", "id"]]
-        answers["label"] = [LABELS[first_model[int(post)]] for post in answers["id"]]
-        answers.to_csv(db.with_suffix(".csv"), index=False)
-        project.decide_from(db.with_suffix(".csv"), adjudicator="auditor", blind=True)
+def draw_follow_ups(posts: int) -> dict[str, np.ndarray]:
+    """Each rater's answers, which are blank where their own label is NOT.
+
+    One kind in four is a guess. A rater misses a fifth of the targets, and ticks 2% of the others.
+    """
+    truth, weights = draw_votes(posts)
+    is_asked = np.column_stack([truth, weights.argmax(axis=2)]) > 0
+    rng, size = np.random.default_rng(2), len(TARGETS)
+    kind = rng.choice(len(KINDS), (posts, 1), p=[0.4, 0.1, 0.3, 0.2])
+    guess = rng.integers(len(KINDS), size=is_asked.shape)
+    kinds = np.array(KINDS, object)[np.where(rng.random(is_asked.shape) < 0.25, guess, kind)]
+    is_target = rng.random((posts, 1, size)) < 0.45 / np.arange(1, size + 1)
+    ticks = rng.random((*is_asked.shape, size)) < np.where(is_target, 0.8, 0.02)
+    scheme = Scheme.of(TARGETS, multi=True)
+    sets = np.array([scheme.answer(code) for code in range(2**size)], object)
+    answers = {"kind": kinds, "target": sets[ticks @ 2 ** np.arange(size)]}
+    return {name: np.where(is_asked, each, "") for name, each in answers.items()}
+
+
+def add_follow_ups(db: Path, posts: int) -> None:
+    table, numbers = db.with_suffix(".csv"), np.arange(posts)
+    roles = ["--reference", "expert", *(f"--predictions={model}" for model in MODELS)]
+    schemes = {"kind": [",".join(KINDS)], "target": [",".join(TARGETS), "--multi"]}
+    for name, answers in draw_follow_ups(posts).items():
+        votes = DataFrame(answers, columns=["expert", *MODELS])
+        votes = votes.assign(split=np.where(numbers % 6 == 5, "test", "train"), id=numbers)
+        votes.to_csv(table, index=False)
+        question = ["--question", name, "--if", "label=HATE,OFFN", "--labels", *schemes[name]]
+        timed("-m", "hsadjudicate", "import", table, "--db", db, *roles, *question)
+    table.unlink()
+
+
+def scratch_copy(built: Path, db: Path, posts: int, follow_ups: bool = False) -> Path:
+    """With the audit answered, so that the screen has an estimate to work out after each key."""
+    shutil.copy(built, db)
+    queue = [sys.executable, "-m", "hsadjudicate", "queue", "--audit", "--db", str(db)]
+    audit = read_csv(BytesIO(subprocess.check_output(queue, stderr=subprocess.DEVNULL)))
+    first_model = {"label": np.array(LABELS)[draw_votes(posts)[1][:, 0].argmax(axis=1)]}
+    if follow_ups:
+        first_model |= {name: each[:, 1] for name, each in draw_follow_ups(posts).items()}
+    for name, answers in first_model.items():
+        table = db.with_suffix(".csv")
+        audit[["split", "id"]].assign(label=answers[audit["id"]]).to_csv(table, index=False)
+        options = ["--as=auditor", "--blind", *([f"--question={name}"] if follow_ups else [])]
+        timed("-m", "hsadjudicate", "decide", "--from", table, "--db", db, *options)
+    os.sync()  # Or the first commits would wait for the copy to reach the disk.
+    return db
 
 
 def recount(posts: int) -> float:
@@ -93,6 +160,50 @@ def press(terminal: Terminal, keys: str, result: str) -> float:
     start = time.perf_counter()
     terminal.type(keys)
     return terminal.wait_for(result, SILENCE, patience=20) - start
+
+
+def rest(terminal: Terminal, rng: np.random.Generator) -> None:
+    """Pauses of every length make some keys land while the intervals are being computed."""
+    time.sleep(rng.uniform(0, 0.25))
+    terminal.read(0)
+
+
+def peak_memory(terminal: Terminal) -> float:
+    status = Path(f"/proc/{terminal.process.pid}/status").read_text()
+    return 1024 * int(status.split("VmHWM:")[1].split()[0]) / 1e6
+
+
+def posts_done(terminal: Terminal) -> int:
+    return int(re.findall(r"List ([\d,]+) of", terminal.text)[0].replace(",", ""))
+
+
+def decide_posts(terminal: Terminal, keys: int, rng: np.random.Generator) -> list[float]:
+    done, presses = posts_done(terminal), []
+    for number in range(done + 1, done + keys + 1):
+        presses.append(press(terminal, str(number % 3 + 1), f"List {number:,} of"))
+        rest(terminal, rng)
+    return presses
+
+
+def answer_questions(
+    terminal: Terminal, keys: int, rng: np.random.Generator
+) -> dict[str, list[float]]:
+    """The keys' times by what they do. Two labels in three open the follow-ups."""
+    presses: dict[str, list[float]] = {"label": [], "kind": [], "tick": [], "target": []}
+    for _ in range(keys):
+        name = re.findall(r"▶ (label|kind|target) ", terminal.text)[0]
+        post = re.findall(r"(?:train|test) · (\d+) ", terminal.text)[0]
+        if name != "target":
+            place = int(rng.integers(3))
+            answer = (LABELS if name == "label" else KINDS)[place]
+            seconds = press(terminal, str(place + 1), f"{answer} for post {post}.")
+        elif "not saved yet" in terminal.text:
+            seconds = press(terminal, "\r", "✓ target: ")
+        else:
+            name, seconds = "tick", press(terminal, str(rng.integers(1, 10)), "not saved yet")
+        presses[name].append(seconds)
+        rest(terminal, rng)
+    return presses
 
 
 def launch(db: Path) -> float:
@@ -126,19 +237,13 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
     with Terminal("review", "--db", db, columns=size[0], rows=size[1]) as terminal:
         terminal.wait_for("Undecided: stands as")
         terminal.wait_for("Labels to change")
-        done = int(re.findall(r"List (\d+) of", terminal.text)[0])
-        rng, presses = np.random.default_rng(1), []
-        for number in range(done + 1, done + keys + 1):
-            presses.append(press(terminal, str(number % 3 + 1), f"List {number:,} of"))
-            # Pauses of every length make some keys land while the intervals are being computed.
-            time.sleep(rng.uniform(0, 0.25))
-            terminal.read(0)
+        done, rng = posts_done(terminal), np.random.default_rng(1)
+        presses = decide_posts(terminal, keys, rng)
         excluding = []
         for number in range(done + keys + 1, done + keys + keys // 4 + 1):
             press(terminal, "X", "from the corpus as")
             excluding.append(press(terminal, "\r", f"List {number:,} of"))
-            time.sleep(rng.uniform(0, 0.25))
-            terminal.read(0)
+            rest(terminal, rng)
         ranking, while_ranking = rank_again(terminal, done + keys)
         changes = [
             ("w", "w 2-way"),
@@ -158,8 +263,7 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
             edge = "▕" if "▕" in terminal.text else "\n"  # Of the panels, or of the screen.
             searching = [press(terminal, "j", f"{edge} {row} of") for row in range(2, 10)]
             terminal.wait_for("The search is done")
-        status = Path(f"/proc/{terminal.process.pid}/status").read_text()
-        memory = 1024 * int(status.split("VmHWM:")[1].split()[0])
+        memory = peak_memory(terminal)
     return {
         "key press, median (ms)": 1000 * np.median(presses),
         "key press, p95 (ms)": 1000 * np.percentile(presses, 95),
@@ -173,11 +277,47 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
         "slowest key while searching (ms)": 1000 * max(searching, default=np.nan),
         "learning the order again (s)": ranking,
         "slowest key meanwhile (ms)": 1000 * max(while_ranking, default=np.nan),
-        "peak memory (MB)": memory / 1e6,
+        "peak memory (MB)": memory,
         "stats, median of 3 (s)": np.median(
             [timed("-m", "hsadjudicate", "stats", "--db", db) for _ in range(3)]
         ),
     }
+
+
+def in_turn(
+    runs: list[tuple[Path, Path]], keys: int, size: tuple[int, int]
+) -> list[dict[str, float]]:
+    """Each checkout on its project, in five rounds, so that all meet the same load."""
+    launches: list[list[float]] = [[] for _ in runs]
+    memories: list[list[float]] = [[] for _ in runs]
+    presses: list[dict[str, list[float]]] = [{} for _ in runs]
+    for seed, (place, (checkout, db)) in product(range(5), enumerate(runs)):
+        use(checkout)
+        start, rng = time.perf_counter(), np.random.default_rng(seed)
+        with Terminal("review", "--db", db, columns=size[0], rows=size[1]) as terminal:
+            launches[place].append(terminal.wait_for("Undecided: ", SILENCE) - start)
+            terminal.wait_for(" to change")
+            if "tab question" in terminal.text:
+                timings = answer_questions(terminal, keys // 5, rng)
+            else:
+                timings = {"label": decide_posts(terminal, keys // 5, rng)}
+            memories[place].append(peak_memory(terminal))
+        for name, seconds in timings.items():
+            presses[place].setdefault(name, []).extend(seconds)
+    return [
+        {
+            "key press, median (ms)": 1000 * np.median([*chain(*by_key.values())]),
+            "key press, p95 (ms)": 1000 * np.percentile([*chain(*by_key.values())], 95),
+            **{
+                f"  {name}, p95 (ms)": 1000 * np.percentile(x, 95)
+                for name, x in by_key.items()
+                if x
+            },
+            "launch, median of 5 (s)": np.median(launched),
+            "peak memory (MB)": max(memory),
+        }
+        for by_key, launched, memory in zip(presses, launches, memories, strict=True)
+    ]
 
 
 def main() -> None:
@@ -187,21 +327,43 @@ def main() -> None:
     parser.add_argument("--keys", type=int, default=200)
     parser.add_argument("--size", type=int, nargs=2, default=(140, 40), help="columns and rows")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the projects between runs")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--questions", action="store_true", help="three questions beside one")
+    instead.add_argument("--beside", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
-    results = []
+    corpus, large = options.corpus.resolve(), options.posts[-1]
+    other = options.beside.resolve() if options.beside else None
     with tempfile.TemporaryDirectory() as folder:
-        for posts in options.posts:
-            built = Path(options.keep or folder, f"{posts}.db")
-            if not built.exists():
-                build(built, options.corpus, posts)
-            scratch = Path(shutil.copy(built, Path(folder, f"scratch{posts}.db")))
-            answer_audit(scratch, posts)
-            os.sync()  # Or the first commits would wait for the copy to reach the disk.
-            results.append(measure(scratch, posts, options.keys, options.size))
-    small, large = results
-    rows = [[name, small[name], large[name], large[name] / small[name]] for name in small]
-    headers = ["", *(f"{posts:,} posts" for posts in options.posts), "large / small"]
-    print(tabulate(rows, headers, floatfmt=".2f"))
+        kept = Path(options.keep or folder).resolve()
+
+        def one_question(posts: int, checkout: Path = HERE) -> Path:
+            if not (built := kept / f"{posts}.db").exists():
+                use(other or HERE)
+                build(built, corpus, posts)
+            use(checkout)
+            return scratch_copy(built, Path(tempfile.mkdtemp(dir=folder), "scratch.db"), posts)
+
+        if other:
+            headers = ["other", "this"]
+            runs = [(checkout, one_question(large, checkout)) for checkout in (other, HERE)]
+            results = in_turn(runs, options.keys, options.size)
+        elif options.questions:
+            headers, one = ["one question", "three"], one_question(large)
+            if not (built := kept / f"{large}-questions.db").exists():
+                draft = Path(shutil.copy(kept / f"{large}.db", Path(folder, "draft.db")))
+                add_follow_ups(draft, large)
+                shutil.move(draft, built)
+            three = scratch_copy(built, Path(folder, "three.db"), large, follow_ups=True)
+            results = in_turn([(HERE, one), (HERE, three)], options.keys, options.size)
+        else:
+            headers = [f"{posts:,} posts" for posts in options.posts]
+            results = [
+                measure(one_question(n), n, options.keys, options.size) for n in options.posts
+            ]
+    first, second = results
+    pairs = {name: (first.get(name, np.nan), figure) for name, figure in second.items()}
+    rows = [[name, a, b, b / a] for name, (a, b) in pairs.items()]
+    print(tabulate(rows, ["", *headers, "ratio"], floatfmt=".2f"))
 
 
 if __name__ == "__main__":
