@@ -2,6 +2,7 @@
 
 import hsadjudicate
 from hsadjudicate.records import Rater, Role
+from hsadjudicate.state.loading import load_states
 from hsadjudicate.store.raters import add_rater, list_raters
 from hsadjudicate.store.votes import StoredVote
 from hsadjudicate.store.voting import put_votes
@@ -55,3 +56,28 @@ def make_study(db=DB):
     )
     vote(project, "who", ana=["one", "one", None, None, "one"], ben=["one", None, None, None, None])
     return project
+
+
+def answers():
+    """Each standing decision, by question and post."""
+    with hsadjudicate.open(DB) as project:
+        return {
+            (state.question.name, f"p{post}"): answer
+            for state in load_states(project.store)
+            for post, answer in enumerate(state.decided_answers())
+            if answer
+        }
+
+
+def make_open(posts=4):
+    """Every post is open on `label`, and after HATE on `kind` and the set `target`."""
+    with make_posts(posts, ["NOT", "HATE"]) as project:
+        project.add_question("kind", ["slur", "threat"], if_="label=HATE")
+        project.add_question("target", ["race", "women", "faith"], multi=True, if_="label=HATE")
+        for name, cast in {
+            "label": ("HATE", "HATE", "HATE", "NOT"),
+            "kind": ("slur", "threat", "slur", None),
+            "target": ("race;women", "race", "race;faith", None),
+        }.items():
+            raters = zip(("ana", "ben", "cy", "di"), cast, strict=True)
+            vote(project, name, **{rater: [answer] * posts for rater, answer in raters})

@@ -76,7 +76,8 @@ def _open_screen(
         tell_next_step(project)
         return
     # The list may have been changed on the screen, but not whose share of the work it is.
-    share = {key: keywords.get(key) for key in ("adjudicator", "shard", "overlap", "blind")}
+    kept = ("question", "adjudicator", "shard", "overlap", "blind")
+    share = {key: keywords.get(key) for key in kept}
     given = session.selection.keywords() | session.scope.keywords() | share
     tell_step(project.path, "go on with the list", command(given, "review"))
 

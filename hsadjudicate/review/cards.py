@@ -40,6 +40,8 @@ class ListedPost:
     flagged: bool
     stale: bool
     outdated: bool
+    is_closed: bool
+    """Whether the question is not applicable, as far as the viewer may know."""
 
     @property
     def excluded(self) -> bool:
@@ -77,6 +79,8 @@ class FullPost:
     withheld: tuple[str, ...] = ()
     """The shown columns that are left out, because they could give votes away."""
     missing: tuple[MissingVote, ...] = ()
+    closed: tuple[str, ...] = ()
+    """The names of the raters whose own answers close this follow-up."""
 
 
 class ShownColumns:
@@ -117,7 +121,8 @@ def rows(
     snapshot, chosen = state.snapshot, set(state.selector.chosen)
     stored, found = get_posts(store, posts), histories(store, posts)
     listed = []
-    for number in posts:
+    closed = snapshot.is_closed(np.array(posts, np.int64)) if snapshot.follow_up else None
+    for place, number in enumerate(posts):
         visibility = viewer.visibility(found[number])
         votes = snapshot.votes_of(snapshot.pattern[number]) if visibility.votes else {}
         decided = tuple(sorted({event.answer for event in visibility.history.current()}))
@@ -130,6 +135,7 @@ def rows(
                 flagged=bool(visibility.history.current(Kind.FLAG)),
                 stale=bool(decided and snapshot.marks[number] & Mark.STALE),
                 outdated=bool(decided and snapshot.marks[number] & Mark.OUTDATED),
+                is_closed=bool(closed is not None and closed[place] and visibility.others),
             )
         )
     return listed
@@ -160,8 +166,19 @@ def card(store: Store, state: LiveQuestion, viewer: Viewer, number: int) -> Full
         for each in non_votes_on(store, number)
         if each.rater in chosen
     )
+    closing = (
+        snapshot.follow_up.closed.votes(snapshot.pattern[number]) if snapshot.follow_up else {}
+    )
     return FullPost(
-        row, store.question, votes, final, source, tuple(shown), len(copies), missing=missing
+        row,
+        store.question,
+        votes,
+        final,
+        source,
+        tuple(shown),
+        len(copies),
+        missing=missing,
+        closed=tuple(snapshot.raters[n].name for n in state.selector.chosen if n in closing),
     )
 
 

@@ -33,7 +33,7 @@ from hsadjudicate.state.vote_hints import gives_votes_away, refuse_if_telling, r
 from hsadjudicate.store import log
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import events_on, histories, list_tags
-from hsadjudicate.store.guidelines import in_force, version_numbers
+from hsadjudicate.store.guidelines import in_force, load_wording, version_numbers
 from hsadjudicate.store.log import Choice, Edit
 from hsadjudicate.store.outcomes import Mark, bases
 from hsadjudicate.store.places import Place, load_place, save_place
@@ -107,7 +107,7 @@ class Session:
         """
         store.wait_at_most(WAIT_SECONDS)
         self._store, self._thread = store, threading.get_ident()
-        self.path, self._is_named = store.path, is_named
+        self.path, self.is_named = store.path, is_named
         self.viewer = Viewer(adjudicator, blind, selection.audit, sharded=bool(selection.shard))
         self.aim, self.skipped = Aim(adjudicator), SkippedAudit()
         self._hand: tuple[int | None, int] | None = None
@@ -147,8 +147,8 @@ class Session:
         return self._store.reading()
 
     def _load(self, store: Store, scope: Scope) -> LiveQuestions:
-        asked = [store] if self._is_named else store.each_question()
-        if self._is_named and self.viewer.audit:  # An audit answer needs the parent's.
+        asked = [store] if self.is_named else store.each_question()
+        if self.is_named and self.viewer.audit:  # An audit answer needs the parent's.
             asked += [ancestor for ancestor, _ in ancestors(store)]
         return LiveQuestions(asked, scope, self.viewer.name if self.viewer.sharded else None)
 
@@ -175,9 +175,9 @@ class Session:
     @property
     def live(self) -> LiveQuestion:
         """The question in hand. On coming to a post, that is the first which needs an answer."""
-        by_id = {each.question.id: each for each in self.loaded.every}
-        if len(by_id) == 1 or (post := self.worklist.current) is None:
+        if len(self.loaded.every) == 1 or (post := self.worklist.current) is None:
             return self.leading
+        by_id = {each.question.id: each for each in self.loaded.every}
         if not self._hand or self._hand[0] != post or self._hand[1] not in by_id:
             answers = self.answers()
             applying = {x.question.id for x in answers if x.standing.applies}
@@ -423,7 +423,11 @@ class Session:
         return load_scheme(self._on_question).definitions
 
     def guidelines(self) -> Guidelines:
-        return get_guidelines(self._on_question)
+        """The question's own. With no Markdown, it has the first question's."""
+        own = get_guidelines(self._on_question)
+        if own.markdown:
+            return own
+        return replace(own, markdown=load_wording(self._store.each_question()[0]).markdown)
 
     def _require_applying(self) -> None:
         question, standing, _ = self.answers()[self.loaded.every.index(self.live)]

@@ -2,12 +2,13 @@
 
 import gc
 import os
+import sys
 
 from textual import events
 from textual.app import App
 
 from hsadjudicate.review.session import Session
-from hsadjudicate.text import counted
+from hsadjudicate.text import counted, visible
 from hsadjudicate.tui import terminal_input
 from hsadjudicate.tui.actions.deciding import Deciding
 from hsadjudicate.tui.actions.filtering import Filtering
@@ -78,7 +79,8 @@ class ReviewApp(App[None]):
             self.set_timer(5, self._suggest_break)
             return
         minutes = counted(max(1, round(self._settings.break_minutes)), "minute")
-        text = f"You have been reading for {minutes}. Everything is saved."
+        saved = "Everything but your ticks" if self.review.draft.is_changed else "Everything"
+        text = f"You have been reading for {minutes}. {saved} is saved."
         notice = Notice("Time for a break", text, "opaque")
         self.push_screen(notice, lambda _: self._count_down_to_break())
 
@@ -89,4 +91,6 @@ def review(session: Session, settings: Settings) -> int:
     app = ReviewApp(session, settings)
     gc.freeze()  # A full collection over pandas' objects would stall a key press.
     app.run()
+    if lost := app.review.unsaved_ticks():
+        print(visible(lost), file=sys.stderr)
     return app.return_code or 0

@@ -1,11 +1,11 @@
-"""The lines above and below the panes: the filters in force, the labels and the main keys."""
+"""The lines above and below the panes: the filters in force, a menu and the main keys."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from hsadjudicate.review.session import Session
-from hsadjudicate.tui.bindings import Keys, signed
-from hsadjudicate.tui.spans import Line, Span, cut, fit, flow, label_style, width_of, wrap
+from hsadjudicate.tui.bindings import Keys
+from hsadjudicate.tui.spans import Line, Span, cut, flow, width_of
 
 _LISTS = {"queue": "queue", "2": "2-way", "3": "3-way", "all": "all posts"}
 _ORDERS = {
@@ -15,6 +15,7 @@ _ORDERS = {
     "balanced": "labels in turn",
 }
 _HINTS = {
+    "next_question": "question",
     "undo": "undo",
     "skip": "skip",
     "note": "note",
@@ -66,46 +67,6 @@ def filter_bar(session: Session, keys: Keys, width: int) -> list[Line]:
     lines = flow(items, width)
     fuller = flow([*items, project], width)
     return fuller if len(fuller) == len(lines) else lines
-
-
-def _label_key(session: Session, keys: Keys, number: int, label: str) -> Line:
-    command, style = f"decide_{number}", label_style(session.labels, label)
-    cap = Span(f" {keys[command]} ", f"{style} cap", command)
-    if keys[command] in (label, signed(label)):
-        return [cap]
-    # Two numbers side by side would not say which of them is the key.
-    gives = " gives " if any(map(str.isdigit, label[:2])) else " "
-    return [cap, Span(gives, "muted", command), Span(label, style, command)]
-
-
-def label_bar(
-    session: Session, keys: Keys, width: int, spare: int = 0, mask: Callable[[str], str] = str
-) -> list[Line]:
-    """The label keys. Given `spare` rows, each has its definition: whole, or else its start."""
-    labels, title = session.labels, Span("Decide  ", "muted")
-    items = [_label_key(session, keys, *each) for each in enumerate(labels, start=1)]
-    others = [
-        [Span(f"{key} gives {label}", "muted")]
-        for number, label in enumerate(labels, start=1)
-        for key in keys.all_for(f"decide_{number}")[:1]
-        if key != keys[f"decide_{number}"]
-    ]
-    also = flow([[Span("Also:", "muted")], *others], width) if others else []
-    bar = flow([[title, *items[0]], *items[1:], *also], width)
-    room = len(bar) + spare - len(also)
-    if room < len(labels) or not spare or not (definitions := session.definitions()):
-        return bar
-    column = len(title.text) + max(map(width_of, items)) + 2
-    texts = [mask(definitions.get(label, "")) for label in labels]
-    wrapped = [wrap(text, width - column, "muted") for text in texts]
-    if sum(map(len, wrapped)) > room:
-        wrapped = [[[Span(fit(text, width - column), "muted", "guidelines")]] for text in texts]
-    lines: list[Line] = []
-    for item, (first, *rest) in zip(items, wrapped, strict=True):
-        head = [Span(" " * len(title.text)) if lines else title, *item]
-        lines.append([*head, Span(" " * (column - width_of(head))), *first])
-        lines += [[Span(" " * column), *line] for line in rest]
-    return lines + also
 
 
 @dataclass

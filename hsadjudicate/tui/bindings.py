@@ -11,7 +11,8 @@ from textual.keys import KEY_ALIASES
 from textual.keys import Keys as NamedKeys
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.scheme import MAX_LABELS
+from hsadjudicate.scheme import Scheme
+from hsadjudicate.tui.draft import as_found
 
 
 def _bind(command: str, keys: str, title: str) -> Binding:
@@ -19,11 +20,13 @@ def _bind(command: str, keys: str, title: str) -> Binding:
     return Binding(keys, f"command('{command}')", title, id=command, priority=True)
 
 
-_LABEL_NUMBERS = range(1, MAX_LABELS + 1)
+DIGIT_KEYS = 9
+"""With more labels than this, letters find a label, and a command's letter comes after `PREFIX`."""
+PREFIX = ":"
 
 GROUPS = {
     "Decide": [
-        *(_bind(f"decide_{n}", str(n), "Decide") for n in _LABEL_NUMBERS),
+        *(_bind(f"decide_{n}", str(n), "Decide") for n in range(1, DIGIT_KEYS + 1)),
         _bind("confirm", "y", "Go ahead with a label that overrules a decision"),
         _bind("skip", "s,space,enter", "Go to the next undecided post"),
         _bind("undo", "u", "Undo"),
@@ -40,6 +43,8 @@ GROUPS = {
     "Move": [
         _bind("next", "j,down", "Next post"),
         _bind("previous", "k,up", "Previous post"),
+        _bind("next_question", "tab", "Next question of this post"),
+        _bind("previous_question", "shift+tab", "Previous question"),
         _bind("next_page", "pagedown", "Next page of the list"),
         _bind("previous_page", "pageup", "Previous page"),
         _bind("first", "home", "First post"),
@@ -68,6 +73,7 @@ GROUPS = {
     ],
     "More": [
         _bind("figures", "F", "Open or close the full figures"),
+        _bind("member", "l", "Choose the label of a set whose figures are given in full"),
         _bind("names", "N", "Show every voter's name and probabilities, or fewer"),
         _bind("show", "C", "Choose the columns to show beside the post"),
         _bind("guidelines", "g", "Label definitions and guidelines"),
@@ -117,9 +123,10 @@ def label_number(command: str) -> int:
     return int(command.removeprefix("decide_")) if command.startswith("decide_") else 0
 
 
-def title_of(command: str, labels: Sequence[str]) -> str:
-    number = label_number(command)
-    return f"Decide {labels[number - 1]}" if number else BINDINGS[command].description
+def title_of(command: str, scheme: Scheme) -> str:
+    if number := label_number(command):
+        return f"{'Tick or untick' if scheme.multi else 'Decide'} {scheme.labels[number - 1]}"
+    return BINDINGS[command].description
 
 
 def _textual_names(keys: Sequence[str]) -> str:
@@ -138,11 +145,13 @@ def digit_keys(choices: Sequence[str]) -> list[str]:
     """A digit for each of the first choices: its place from 1, unless it is a digit itself."""
     digits = list("1234567890")
     own = [choice for choice in choices if choice in digits]
-    keys = [c if c in own else place for c, place in zip(choices, digits[:9], strict=False)]
+    keys = [
+        c if c in own else place for c, place in zip(choices, digits[:DIGIT_KEYS], strict=False)
+    ]
     if len(set(keys)) == len(keys):
         return keys
     free = (digit for digit in digits if digit not in own)
-    return [choice if choice in own else next(free, "") for choice in choices[:9]]
+    return [choice if choice in own else next(free, "") for choice in choices[:DIGIT_KEYS]]
 
 
 class Keys:
@@ -160,7 +169,13 @@ class Keys:
 
     def bind(self, labels: Sequence[str]) -> None:
         """Share out the keys anew, for these labels."""
-        chosen = self._chosen
+        chosen, self.labels = self._chosen, tuple(labels)
+        self.finds = len(labels) > DIGIT_KEYS
+        """Whether a label is found by typing. No digit is then a fixed label's."""
+        self._starts = {as_found(label)[:1] for label in labels}
+        if self.finds and any(re.search(r"\b\d", label) for label in labels):
+            self._starts |= set("0123456789")
+        labels = () if self.finds else labels
         self._commands: dict[str, str] = {}
         for command, keys in chosen.items():
             if command not in BINDINGS:
@@ -176,7 +191,8 @@ class Keys:
         # A label whose own digit the user has given away falls back on the digit of its place.
         keyed = {*chosen, *self._commands.values()}
         for command, binding in BINDINGS.items():
-            for key in () if command in keyed else binding.key.split(","):
+            is_left_out = command in keyed or (self.finds and label_number(command))
+            for key in () if is_left_out else binding.key.split(","):
                 self._commands.setdefault(key, command)
         self._keys = {
             command: [key for key, bound in self._commands.items() if bound == command]
@@ -202,14 +218,20 @@ class Keys:
     def command_for(self, key: str) -> str | None:
         return self._commands.get(key)
 
+    def types(self, key: str) -> bool:
+        """Whether the key starts to find a label, whatever command it has."""
+        is_text = len(key) == 1 and (key.isalpha() or not key.isascii() or key in self._starts)
+        return self.finds and is_text and key != PREFIX
+
     def sign_for(self, key: str) -> str:
         """The sign that this key types, if that is how some label starts."""
         return next((each[0] for each in self.spelled if key in (each[0], _KEYPAD[each[0]])), "")
 
     def all_for(self, command: str) -> list[str]:
-        return self._keys[command]
+        """The command's keys, as they are typed now."""
+        return [PREFIX + key if self.types(key) else key for key in self._keys.get(command, ())]
 
     def __getitem__(self, command: str) -> str:
         """The key to name in a hint. A command that has lost its keys is still in the palette."""
-        bound = self._keys[command] or self._keys["palette"]
+        bound = self.all_for(command) or self.all_for("palette")
         return self._hints.get(command) or next(iter(bound), "(no key)")

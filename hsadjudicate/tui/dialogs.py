@@ -18,8 +18,9 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Input, OptionList, Static
 
-from hsadjudicate.text import fold, one_line
+from hsadjudicate.text import one_line
 from hsadjudicate.tui.bindings import digit_keys, signed
+from hsadjudicate.tui.draft import as_found
 from hsadjudicate.tui.spans import literal
 
 T = TypeVar("T")
@@ -181,19 +182,20 @@ class TextDialog(Dialog[str]):
 
 
 class Palette(TextDialog):
-    """Finds a command's id by name. Textual's own would lose the keys typed as it opens."""
+    """Finds an id by its title. Textual's own palette would lose the keys typed as it opens."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "move(1)", priority=True),
         Binding("up", "move(-1)", priority=True),
     ]
 
-    def __init__(self, titles: Mapping[str, str]) -> None:
-        self._titles = titles
+    def __init__(self, title: str, titles: Mapping[str, str], may_guess: bool = False) -> None:
+        """With `may_guess`, Enter takes the first although nothing was typed."""
+        self._titles, self._may_guess = titles, may_guess
         self._found: list[str] = []
         self._options = OptionList(compact=True)
         self._options.can_focus = False
-        super().__init__("Find a command", "", self._options)
+        super().__init__(title, "", self._options)
 
     def on_mount(self) -> None:
         self._find("")
@@ -202,8 +204,8 @@ class Palette(TextDialog):
         self._find(event.input.value)
 
     def _find(self, query: str) -> None:
-        titles, words = self._titles, fold(query).split()
-        found = [name for name in titles if all(word in fold(titles[name]) for word in words)]
+        titles, words = self._titles, as_found(query).split()
+        found = [name for name in titles if all(word in as_found(titles[name]) for word in words)]
         if words:
             found.sort(key=lambda name: len(titles[name]))
         if found != self._found:
@@ -220,7 +222,7 @@ class Palette(TextDialog):
         query = await self.typed()
         self._find(query)
         # With nothing typed or chosen, a held Enter would run the first command, which decides.
-        if self._found and (query.strip() or self._options.highlighted):
+        if self._found and (self._may_guess or query.strip() or self._options.highlighted):
             self.close(self._found[self._options.highlighted or 0])
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:

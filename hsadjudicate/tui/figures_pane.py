@@ -11,22 +11,29 @@ from hsadjudicate.agreement.view import Score, View
 from hsadjudicate.report.options import MARGIN
 from hsadjudicate.report.results import tie_breakers
 from hsadjudicate.review.session import Session
+from hsadjudicate.scheme import MAX_LABELS
 from hsadjudicate.state.live import MAX_SCORES, FinalCounts
 from hsadjudicate.text import counted
-from hsadjudicate.tui.bindings import Keys
+from hsadjudicate.tui.bindings import DIGIT_KEYS, Keys
 from hsadjudicate.tui.pane import Pane
-from hsadjudicate.tui.spans import Line, Span, beside, cut, fit, label_style, wrap
+from hsadjudicate.tui.spans import Line, Span, beside, cut, fit, flow, label_style, wrap
 from hsadjudicate.tui.summary import (
+    APPLYING,
     AUDIT_STEP,
+    COUNTING,
+    FEW_LABELS,
     FIRST_PAIRS,
-    HIDDEN,
+    Kappa,
     LiveSummary,
     SlowFigures,
     change,
+    figures_of,
 )
 
 _WIDE, _TALL = 54, 30
 _GAUGE, _NAMES_COMPARED = 20, 30
+_COMMONEST = 5
+_NO_LIMIT = 1000
 _SHARED = "The models are scored on the posts that all of them voted on."
 
 
@@ -61,8 +68,8 @@ class FiguresPane(Pane):
     pinned = 1
 
     def __init__(self, session: Session, keys: Keys) -> None:
-        super().__init__("figures", Span(f" ({keys['figures_down']})", "muted", "figures_down"))
-        self._session, self.slow = session, SlowFigures()
+        super().__init__("figures")
+        self._session, self._keys, self.slow = session, keys, SlowFigures()
         self.full = False
         """Whether it has every figure, or only the summary's."""
 
@@ -71,8 +78,9 @@ class FiguresPane(Pane):
         return self.size.width >= _WIDE
 
     def redraw(self, summary: LiveSummary) -> None:
+        self.down = Span(f" ({self._keys['figures_down']})", "muted", "figures_down")
         if summary.is_hidden:
-            self.show([self.heading(Span("Blind", "title")), *self._aside(HIDDEN)])
+            self.show([self.heading(Span("Blind", "title")), *self._aside(summary.hidden)])
         elif not self.full:
             self.show(self._panels(summary))
         elif self._session.viewer.audit:
@@ -86,6 +94,18 @@ class FiguresPane(Pane):
     def _title(self, view: str) -> Line:
         split = self._session.scope.describe()
         return self.heading(Span(f"{view} view", "title"), Span(f" {split}", "muted"))
+
+    def _about(self, summary: LiveSummary) -> Iterator[Line]:
+        """Whose figures follow, where the project has more than one plain question."""
+        if name := figures_of(self._session):
+            other = (
+                f"  {self._keys['member']} another" if self._session.question.scheme.multi else ""
+            )
+            yield from flow(
+                [[Span(name, "title")], [Span(other.strip(), "muted", "member")]], self.size.width
+            )
+        if summary.is_follow_up:
+            yield from self._aside(f"{COUNTING}.")
 
     def _section(self, name: str, columns: str = "") -> Iterator[Line]:
         if self.size.height > _TALL:
@@ -124,7 +144,7 @@ class FiguresPane(Pane):
         return [Span(named.text, style), *cells]
 
     def _raters_and_posts(self) -> Line:
-        state = self._session.state
+        state = self._session.state.whole
         named = len(state.selector.named)
         raters = counted(named, "rater")
         if named < len(state.selector.chosen):
@@ -135,44 +155,94 @@ class FiguresPane(Pane):
         """The pairs take the rows that the rest leave."""
         width, height = self.size
         lines = [self.heading(Span(summary.title, "title", "figures"))]
-        below = list(self._final_labels(summary.counts)) if summary.counts else []
+        lines += [[Span(summary.name, "title", "figures")]] if summary.name else []
+        below: list[Line] = []
+        if summary.counts:
+            below += self._final_labels(summary.counts, DIGIT_KEYS)
         if signs := summary.signs_to_stop(width):
             below += [[], self.heading(Span("Progress", "title")), *signs]
-        if summary.view is None:
+        if not summary.members and summary.view is None:
             return [*lines, *self._aside(summary.wanting()), *below]
-        overall, scored, others = summary.kappas(summary.view)
         lines.append(self._raters_and_posts())
-        lines += self._section("Fleiss' kappa", "change" if overall[-1].original else "")
-        for kappa in overall:
-            lines.append(self._figure(*kappa))
+        room = height - len(lines) - len(below) - 3
+        if summary.members:
+            lines += self._each_label(summary, room)
+        elif summary.view:
+            lines += self._kappas(summary, summary.view, room)
+        scale = [Span("0 is chance, 1 is full agreement", "muted")]
+        return [*lines, [], scale, summary.legend(*lines, *below), *below]
+
+    def _gauged(self, kappas: Sequence[Kappa]) -> Iterator[Line]:
+        for kappa in kappas:
+            yield self._figure(*kappa)
             if (value := kappa.now.value) is not None:
                 filled = round(max(value, 0) * _GAUGE)
                 gauge = Span("━" * filled, "title"), Span("─" * (_GAUGE - filled), "rule")
-                lines.append([*gauge, Span(f" {band(value)}", "muted")])
-        pairs = list(self._section("Cohen's kappa")) if scored or others else []
+                yield [*gauge, Span(f" {band(value)}", "muted")]
+
+    def _kappas(self, summary: LiveSummary, view: View, room: int) -> list[Line]:
+        overall, scored, others = summary.kappas(view)
+        applying, applying_pairs = summary.applying()
+        first = list(self._section("Fleiss' kappa", "change" if overall[-1].original else ""))
+        if applying:
+            first += [*self._aside(f"Among the {APPLYING}"), *self._gauged(applying)]
+        counting = self._aside(COUNTING) if summary.is_follow_up else []
+        first += [*counting, *self._gauged(overall)]
+        pairs = list(self._section("Cohen's kappa")) if scored or others or applying_pairs else []
+        pairs += counting if scored or others else []
         pairs += [[Span(f"{summary.truth} with")]] if scored else []
         pairs += [self._figure(f"  {name}", now, before) for name, now, before in scored]
-        pairs += [self._figure(*kappa) for kappa in others]
-        scale = [Span("0 is chance, 1 is full agreement", "muted")]
-        lines += pairs[: max(0, height - len(lines) - len(below) - 3)]
-        return [*lines, [], scale, summary.legend(*lines, *below), *below]
+        pairs += self._aside(f"Among the {APPLYING}") if applying_pairs else []
+        pairs += [self._figure(*kappa) for kappa in [*others, *applying_pairs]]
+        return first + pairs[: max(0, room - len(first))]
 
-    def _final_labels(self, counts: FinalCounts) -> Iterator[Line]:
+    def _each_label(self, summary: LiveSummary, room: int) -> list[Line]:
+        """A follow-up's second figure is the resolved one, which counts "not applicable"."""
+        follows, labels = summary.is_follow_up, self._session.labels
+        moves = "change" if self._session.state.snapshot.reference else ""
+        lines = list(self._section("Fleiss' kappa", "votes resolved" if follows else moves))
+        notes = f"Left: the {APPLYING}. Right: resolved, {COUNTING.lower()}."
+        below = self._aside(notes) if follows else []
+        room -= len(lines) + len(below)
+        shown = list(summary.members)[: None if len(labels) <= room else max(1, room - 1)]
+        for label in shown:
+            _, now, before = summary.of_member(label)
+            if follows:
+                cells = *_value(summary.of_member(label, True).now), Span(" "), *_value(now)
+            else:
+                cells = *_value(now), change(now, before)
+            click = f"member({labels.index(label)})"
+            lines.append([span._replace(action=click) for span in self._row(label, *cells)])
+        if more := len(labels) - len(shown):
+            lines.append([Span(f"and {more} more", "muted", "figures")])
+        return lines + below
+
+    def _final_labels(self, counts: FinalCounts, most: int = MAX_LABELS) -> Iterator[Line]:
+        """Of more labels than `most`, it gives only the commonest."""
         labels, state = self._session.labels, self._session.state
         yield from ([], self.heading(Span("Final labels", "title")))
-        for name, now, before in zip((*labels, ""), counts.now, counts.undecided, strict=True):
-            if name or now or before:
+        rare = []
+        if len(labels) > most:
+            rare = sorted(labels, key=lambda label: -counts.now[labels.index(label)])[_COMMONEST:]
+        names = (*state.whole.snapshot.scheme.labels, "")
+        for name, now, before in zip(names, counts.now, counts.undecided, strict=True):
+            if (name or now or before) and name not in rare:
                 yield self._count(name or "no label yet", now, before, label_style(labels, name))
+        if rare:
+            yield [Span(f"and {len(rare)} rarer labels", "muted", "figures")]
         if not state.snapshot.reference:
             yield from ([], self._count("decided", state.decided))
             sides = "  with the majority", "  against it", "  with no majority"
             yield from map(self._count, sides, counts.sides)
 
     def _resolved(self, summary: LiveSummary) -> Iterator[Line]:
-        state, figure = self._session.state, self._figure
+        state, figure = self._session.state.whole, self._figure
         now, original = state.live.resolved(), state.live.original()
         bounded = self.slow.intervals or now
         yield self._title("Resolved")
+        if 0 < len(summary.members) <= FEW_LABELS:
+            yield from (*self._each_label(summary, _NO_LIMIT), [])
+        yield from self._about(summary)
         yield self._raters_and_posts()
         columns = "  value change" + (f"{'95% range':>13}{'n':>10}" if self._wide else "")
         yield from self._section("Fleiss κ", columns)
@@ -212,15 +282,30 @@ class FiguresPane(Pane):
         yield from others
         yield from self._estimated(summary, now, *([own.original()] if own else []))
         yield from pairs(list(now.pairs)[FIRST_PAIRS:], ", further pairs")
+        yield from self._applying(summary)
+        if len(summary.members) > FEW_LABELS:
+            yield from self._each_label(summary, _NO_LIMIT)
+        elif summary.counts and self._keys.finds:
+            yield from self._final_labels(summary.counts)
 
-    def _notes(self, *views: View) -> Iterator[Line]:
+    def _applying(self, summary: LiveSummary) -> Iterator[Line]:
+        overall, pairs = summary.applying()
+        if overall:
+            yield from ([], self.heading(Span(f"Among the {APPLYING}", "title")))
+            for name, kappas in (("Fleiss κ", overall), ("Cohen κ", pairs)):
+                yield from self._section(name) if kappas else ()
+                yield from (self._figure(*kappa) for kappa in kappas)
+            yield from self._notes(self._session.state.live.original(), scores=False)
+
+    def _notes(self, *views: View, scores: bool = True) -> Iterator[Line]:
         """Why figures of these views are provisional or missing, each reason once."""
         if caveats := merged(caveat for view in views for caveat in view.caveats):
             yield from self._section(f"{MARK} Provisional")
         for caveat in caveats:
             yield from beside([Span("· ", "muted")], str(caveat), self.size.width, "muted")
         missing = {view.fleiss.reason: "kappa" for view in views}
-        missing |= {each.reason: "accuracy" for view in views for each in view.accuracy.values()}
+        for view in views if scores else ():
+            missing |= {each.reason: "accuracy" for each in view.accuracy.values()}
         for reason in filter(None, missing):
             yield from self._section(f"No {missing[reason]}, because")
             yield from self._aside(f"{reason}.")
@@ -237,12 +322,14 @@ class FiguresPane(Pane):
             yield from self._aside(_SHARED)
 
     def _disagreement(self) -> Iterator[Line]:
-        state = self._session.state
+        state = self._session.state.whole
         tail = " " * 23 if self._wide else ""
         yield from self._section("Posts", f"{state.decided:,} decided{tail}")
         if state.excluded:
             yield [Span(f"{state.excluded:,} excluded", "muted")]
-        names = ("All match", "2 labels", "3 labels", "4 or more")[: len(self._session.labels)]
+        names = ("All match", "2 labels", "3 labels", "4 or more")[
+            : len(state.snapshot.scheme.labels)
+        ]
         counts = astuple(state.resolved_disagreement), astuple(state.live.disagreement)
         for name, now, original in zip(names, *counts, strict=False):
             yield self._count(name, now, original)
@@ -254,12 +341,13 @@ class FiguresPane(Pane):
         yield from self._notes(*above, *([estimate.view] if estimate and estimate.view else []))
 
     def _audit(self, summary: LiveSummary, estimate: Estimate | None) -> Iterator[Line]:
-        progress, stepwise = self._session.state.audit_progress(), self._session.viewer.audit
+        progress, stepwise = self._session.state.whole.audit_progress(), self._session.viewer.audit
         if progress is None:
             return
         if not stepwise:
             yield []
         yield self._title("Estimated")
+        yield from self._about(summary) if stepwise else ()
         answered, size = progress.answered, progress.size
         yield [Span(f"{answered:,} of {size:,} answered in order")]
         if estimate and estimate.view:

@@ -9,7 +9,7 @@ from functools import partial
 from textual._time import get_time
 from textual.events import Key
 
-from hsadjudicate.tui.bindings import MAY_REPEAT, STORING
+from hsadjudicate.tui.bindings import DIGIT_KEYS, MAY_REPEAT, PREFIX, STORING, label_number
 from hsadjudicate.tui.dialogs import TextDialog
 from hsadjudicate.tui.screen import ReviewScreen
 from hsadjudicate.tui.terminal_input import AfterEscape, UnmarkedPaste
@@ -36,6 +36,7 @@ WAIT_SECONDS = 0.08
 """How long a key that may be a repeat waits to see whether another follows."""
 
 _PASTED = "Pasted text was ignored."
+_FINDING_KEYS = ("enter", "escape", "backspace", "ctrl+u", "up", "down", "left", "right")
 
 
 class KeyState(Enum):
@@ -131,11 +132,33 @@ class KeyGate:
         self._review, self._deliver = review, deliver
         self._held = HeldKeys()
         self._waiting: list[Key] = []
-        self._before_repeats = review.session.checkpoint()
+        self._before_repeats = review.session.checkpoint(), review.draft
         self._paste_time: float | None = None
+        self._prefix_after: int | None = None
+        """If the last key was `PREFIX`, the number of the command before it."""
+        self._no_accept_until = -math.inf
+        """Until then an Enter may be the repeat of one that did something else."""
 
-    def _command(self, key: Key) -> str | None:
+    def _answering(self, key: Key, after_escape: bool = False) -> tuple[str, ...]:
+        """The command and its argument, if the question in hand takes this key for itself."""
+        keys, draft = self._review.keys, self._review.draft
+        text = (key.character or "") if key.is_printable else ""
+        typed = draft.typed and not after_escape
+        after_prefix = self._prefix_after == self._review.commands_run and not after_escape
+        if typed and key.key in _FINDING_KEYS:
+            return "find", key.key
+        if text and (typed or (keys.types(text) and not after_prefix)):
+            return "type", text
+        if key.key == "enter" and draft.question.scheme.multi:
+            return ("accept",)
+        if keys.finds and text.isascii() and text.isdigit() and not keys.types(text):
+            return ("pick", text) if 0 < int(text) <= DIGIT_KEYS else ()
+        return ()
+
+    def _command(self, key: Key, after_escape: bool = False) -> str | None:
         keys = self._review.keys
+        if answering := self._answering(key, after_escape):
+            return answering[0]
         return keys.command_for(key.key) or keys.command_for(key.character or "")
 
     def _sign(self, key: Key) -> str:
@@ -147,17 +170,23 @@ class KeyGate:
 
     def _is_guarded(self, key: Key) -> bool:
         if self._review.takes_keys:
-            return self._command(key) not in MAY_REPEAT and not self._sign(key)
+            if (command := self._command(key)) in ("type", "find"):
+                return key.key in ("enter", "escape")
+            return command not in MAY_REPEAT and not self._sign(key)
         return key.key in ("enter", "escape") or (key.key.isdigit() and not self._in_text_box)
 
     async def key(self, key: Key) -> None:
         if key.time == self._paste_time:
             return
         state = self._held.judge(key.key, key.time, self._is_guarded(key))
+        if state is KeyState.MAYBE_REPEAT and self._may_reveal(key):
+            state = KeyState.WAIT
+            await self.flush()
+            self._before_repeats = self._review.session.checkpoint(), self._review.draft
         if state is KeyState.HELD:
             self._waiting = []
             if self._review.takes_keys:
-                await self._review.action_command("take_back_repeats", self._before_repeats)
+                await self._review.action_command("take_back_repeats", *self._before_repeats)
             self._review.say_ignored(f"{key.key} was held down. Its repeats were ignored.")
         elif state is KeyState.WAIT:
             self._waiting.append(key)
@@ -166,8 +195,27 @@ class KeyGate:
         elif state is not KeyState.STILL_HELD:
             await self.flush()
             if state is KeyState.MAYBE_REPEAT:
-                self._before_repeats = self._review.session.checkpoint()
+                self._before_repeats = self._review.session.checkpoint(), self._review.draft
             await self._pass(key)
+
+    def _may_reveal(self, key: Key) -> bool:
+        """Whether it may be a post's last blind answer. Votes once seen cannot be taken back."""
+        viewer, command = self._review.session.viewer, self._command(key) or ""
+        answers = command in ("accept", "pick") or label_number(command) > 0
+        return answers and viewer.blind and len(viewer.asked) > 1 and self._review.takes_keys
+
+    def _repeats_another_enter(self, key: Key) -> bool:
+        """Whether it would accept a set, just after an Enter that closed a dialog or went on."""
+        review, until, self._no_accept_until = self._review, self._no_accept_until, -math.inf
+        if key.key != "enter":
+            return False
+        command = self._command(key) if review.takes_keys else None
+        if command == "accept" and key.time < until:
+            self._no_accept_until = key.time + RELEASED
+            return True
+        if command not in ("accept", "find") or review.is_revealed:
+            self._no_accept_until = key.time + FIRST_DELAY[1]
+        return False
 
     def _stop_waiting(self, key: Key) -> None:
         async def flush() -> None:
@@ -182,11 +230,19 @@ class KeyGate:
             await self._pass(self._waiting.pop(0))
 
     async def _pass(self, key: Key) -> None:
-        review = self._review
+        review, answering = self._review, self._answering(key)
+        self._prefix_after = None
+        if self._repeats_another_enter(key):
+            return review.say_ignored("Enter came twice, so the set was not accepted.")
         if review.is_active and review.menu and key.key != "ctrl+q":
             return await review.action_command("answer_menu", key.key)
         if review.takes_keys:
             review.session.aim.pressed(get_time() - key.time)
+            if answering:
+                return await review.action_command(*answering)
+            if review.keys.finds and key.character == PREFIX:
+                self._prefix_after = review.commands_run
+                return review.say_prefix()
             if sign := self._sign(key):
                 return await review.action_command("sign", sign)
             if review.sign and key.key.isdigit():
@@ -197,7 +253,9 @@ class KeyGate:
         """Take it as Esc and then the key, unless Alt with that key would store something."""
         key, escape = message.key, Key("escape", "\x1b")
         key.time = escape.time = message.time
-        stores = self._command(key) in STORING
+        # Esc would clear what was typed, so the key is judged as it would act after that.
+        command = self._command(key, after_escape=True)
+        stores = command in STORING or command in ("accept", "pick")
         if not (stores and self._review.takes_keys):
             await self.key(escape)
         if stores:
@@ -207,7 +265,12 @@ class KeyGate:
 
     def unmarked_paste(self, message: UnmarkedPaste) -> None:
         """Drop a read of running text, unless it opens a text box in time to go there."""
-        commands = {self._review.keys.command_for(character) for character in message.start}
+        keys = self._review.keys
+        commands = {
+            keys.command_for(character)
+            for character in message.start
+            if not keys.types(character) or PREFIX + character in message.start
+        }
         opens_box = commands & {"note", "search"} or not message.start.isprintable()
         if not self._in_text_box and not opens_box:
             self._paste_time = message.time

@@ -13,8 +13,9 @@ from textual.widgets import DataTable, Select, Static
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.text import one_line
 from hsadjudicate.tui.dialogs import Dialog
-from hsadjudicate.tui.spans import literal
+from hsadjudicate.tui.spans import cut, literal
 
+_LONGEST = 24
 Said = tuple[tuple[str, str], ...]
 
 
@@ -36,14 +37,17 @@ class MatrixDialog(Dialog[Said]):
         Binding("shift+tab", "app.focus_previous", priority=True),
     ]
 
-    def __init__(self, state: LiveState, raters: Sequence[int]) -> None:
+    def __init__(self, state: LiveState, raters: Sequence[int], about: str) -> None:
+        """`about` names the question, and a set's label, where that needs saying."""
         self._state, self._cells, self._pair = state, _Cells(), (raters[0], raters[1])
         choices = [(literal(one_line(state.snapshot.raters[n].name)), n) for n in raters]
         pickers: list[Widget] = []
         for name, rater in zip(("rows", "columns"), self._pair, strict=True):
             picker = Select(choices, value=rater, allow_blank=False, compact=True, id=name)
             pickers += Static(name), picker
-        title = f"Confusion matrix: original votes, {state.scope.describe()}"
+        votes = "votes that apply" if state.snapshot.follow_up else "original votes"
+        of = f" of {about}" if about else ""
+        title = f"Confusion matrix{of}: {votes}, {state.scope.describe()}"
         hint = Static("Enter lists a cell's posts, Tab picks raters, Esc closes", classes="hint")
         super().__init__(title, Horizontal(*pickers), self._cells, hint)
 
@@ -59,10 +63,11 @@ class MatrixDialog(Dialog[Said]):
     def _fill(self) -> None:
         table, labels = self._cells, self._state.snapshot.scheme.labels
         table.clear(columns=True)
-        table.add_columns(*(Text(one_line(label), justify="right") for label in labels))
-        for label, counts in zip(labels, self._state.confusion(*self._pair), strict=True):
+        names = [cut(label, _LONGEST, labels) for label in labels]
+        table.add_columns(*(Text(name, justify="right") for name in names))
+        for name, counts in zip(names, self._state.confusion(*self._pair), strict=True):
             cells = (Text(f"{count:,}", justify="right") for count in counts)
-            table.add_row(*cells, label=Text(one_line(label)))
+            table.add_row(*cells, label=Text(name))
         self.set_focus(table)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

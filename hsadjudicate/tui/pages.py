@@ -1,6 +1,7 @@
 """Full-screen reading: help, history, statistics and guidelines."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from shlex import quote
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -12,8 +13,9 @@ from hsadjudicate.history import Event, History, Kind
 from hsadjudicate.report.terminal import PrintedLine
 from hsadjudicate.review.guidelines import Guidelines
 from hsadjudicate.text import visible
+from hsadjudicate.tui.bindings import DIGIT_KEYS
 from hsadjudicate.tui.dialogs import Dialog
-from hsadjudicate.tui.spans import literal
+from hsadjudicate.tui.spans import literal, spoken
 
 
 class Page(Dialog[None]):
@@ -35,7 +37,7 @@ def _history_line(
     number = versions.get(event.guidelines or "") if len(versions) > 1 else None
     under = f" under guidelines {number}" if number else ""
     what = {
-        Kind.DECISION: f"decided {event.label} ({event.mode}){under}",
+        Kind.DECISION: f"decided {spoken(str(event.label))} ({event.mode}){under}",
         Kind.EXCLUDE: f"excluded it ({event.mode}){under}",
         Kind.INCLUDE: "took it back",
         Kind.TAG: f"tagged it {mask(event.tag or '')}",
@@ -57,16 +59,19 @@ def history_page(
     return Page(f"History of {post_id}", Static(literal("\n".join(lines) or "Nothing yet.")))
 
 
-def guidelines_page(guidelines: Guidelines) -> Page:
+def guidelines_page(guidelines: Guidelines, question: str) -> Page:
     from textual.widgets import Markdown  # Its parser would slow every launch.
 
     version = f", version {guidelines.version}" if len(guidelines.versions) > 1 else ""
-    missing = "No definition. Give one with `hsadjudicate guidelines --define`."
+    named = f" --question {quote(question)}" if question else ""
+    missing = f"No definition. Give one with `hsadjudicate guidelines{named} --define`."
     parts: list[Widget] = []
-    for label, definition in guidelines.definitions.items():
-        definition = definition or missing
+    terms = list(guidelines.definitions.items())
+    if len(terms) > DIGIT_KEYS and (undefined := [label for label, text in terms if not text]):
+        terms = [*(term for term in terms if term[1]), (", ".join(undefined), None)]
+    for label, definition in terms:
         parts.append(Static(literal(label), classes="term"))
-        parts.append(Static(literal(definition), classes="meaning"))
+        parts.append(Static(literal(definition or missing), classes="meaning"))
     if guidelines.markdown:
         parts.append(Markdown(visible(guidelines.markdown.expandtabs(4)), open_links=False))
-    return Page(f"Labels and guidelines{version}", *parts)
+    return Page(f"Labels and guidelines{f' of {question}' if question else ''}{version}", *parts)

@@ -19,7 +19,6 @@ from hsadjudicate.text import one_line
 from hsadjudicate.tui.spans import Line, Span, width_of
 
 _STYLES = ["muted", "strong", "title", "rule", "key", "warning", "cursor", "card"]
-_NO_KEY = Span("", "muted")
 
 
 class Pane(Widget):
@@ -39,10 +38,10 @@ class Pane(Widget):
     class Resized(Message):
         """The pane's lines were made for another size."""
 
-    def __init__(self, id: str, down: Span = _NO_KEY) -> None:
-        """`down` names the key that scrolls it."""
+    def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self._down = down
+        self.down = Span("", "muted")
+        """It names the key that scrolls the pane."""
         self._lines: Sequence[Line] = ()
         self._shown: list[Line] = []
         self._offset = 0
@@ -67,7 +66,7 @@ class Pane(Widget):
             *lines[self.pinned + self._offset :][: height - self.pinned],
         ]
         if (below := len(lines) - height - self._offset) > 0 and height > self.pinned + 1:
-            shown[-1] = [self._down._replace(text=f"↓ {below + 1} more lines{self._down.text}")]
+            shown[-1] = [self.down._replace(text=f"↓ {below + 1} more lines{self.down.text}")]
         for y in range(height):
             if shown[y : y + 1] != self._shown[y : y + 1]:
                 self.refresh(Region(0, y, width, 1))

@@ -1,21 +1,17 @@
 """The current post in full: its text, columns, votes, decisions, notes and copies."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-
-from rich.cells import cell_len
+from collections.abc import Iterator
 
 from hsadjudicate.history import Mode
-from hsadjudicate.records import ANNOTATORS, Role, Vote
 from hsadjudicate.review.cards import FullPost, ListedPost
 from hsadjudicate.review.session import Session
-from hsadjudicate.scheme import label_key
 from hsadjudicate.state.filters import Status
-from hsadjudicate.text import counted, listed, one_line
+from hsadjudicate.text import listed, listed_some, one_line
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.pane import Pane
+from hsadjudicate.tui.question_lines import question_lines, until_shown
 from hsadjudicate.tui.spans import (
     Line,
     Span,
@@ -24,10 +20,12 @@ from hsadjudicate.tui.spans import (
     fit,
     flow,
     label_style,
+    spoken,
     tally,
     width_of,
     wrap,
 )
+from hsadjudicate.tui.vote_lines import SetVoteLines, VoteLines
 
 _MAX_TEXT_WIDTH = 100
 """Cells in a line of text, however wide the terminal."""
@@ -40,26 +38,23 @@ _COPY_LINES = 2
 """Copies take only so many lines from the list. The rest fill spare ones, or scroll."""
 _STEADY_POSTS = 12
 """The pane keeps the height that any of so many posts needed, so that the label keys stay put."""
-_SHORT_SCHEME = 5
-"""With no more labels than this, each keeps its row of the tally, with votes or without."""
-_BAR = 10
 
 
 class PostPane(Pane):
     pinned = 1
 
     def __init__(self, session: Session, keys: Keys, mask: TextMask) -> None:
-        super().__init__("post", Span(f" ({keys['post_down']})", "warning", "post_down"))
+        super().__init__("post")
         self._session, self._keys, self._mask = session, keys, mask
         self._post: int | None = None
         self._needed: deque[int] = deque([0], maxlen=_STEADY_POSTS)
         self.names = False
         """Whether every voter's name and probabilities are shown, whatever room they take."""
 
-    def redraw(self, room: int) -> int:
+    def redraw(self, card: FullPost | None, room: int) -> int:
         """Draw, and tell how many of `room` lines to keep from the list, whose title stays."""
         post = self._session.worklist.current
-        card = None if post is None else self._session.card()
+        self.down = Span(f" ({self._keys['post_down']})", "warning", "post_down")
         self._session.aim.painted(card)
         try:
             lines = self._describe(card, room - 1) if card else self._why_empty()
@@ -108,7 +103,8 @@ class PostPane(Pane):
         words = self._mask(post.text)
         text = [title, *self._on_card(words, padded=room >= _ROOMY)]
         columns, decisions = self._columns(shown, width), self._decisions(shown)
-        votes = self._votes(shown, brief=False)
+        asked = self._questions()
+        votes = [*asked, *self._votes(shown, brief=False)]
         copies = _COPY_LINES if shown.copy_count else 0
 
         def forms() -> Iterator[list[list[Line]]]:
@@ -120,15 +116,22 @@ class PostPane(Pane):
                 if sum(map(len, spaced)) + copies <= self._height_within(room + 1):
                     yield spaced  # Blank lines are not worth moving the label keys for.
             yield [text, columns, votes, decisions]
-            brief = self._votes(shown, brief=not self.names)
+            brief = [*asked, *self._votes(shown, brief=not self.names)]
             yield [text, columns, gap, brief, decisions]
             yield [text, columns, brief, decisions]
             if "\n" in words:
                 yield [[title], self._on_card(one_line(words), False), columns, brief, decisions]
 
         fitting = (form for form in forms() if sum(map(len, form)) + copies <= room)
-        form = next(fitting, [text, votes, decisions, columns])
+        # The questions stay in view above a text that scrolls.
+        form = next(fitting, [text[:1], asked, text[1:], votes[len(asked) :], decisions, columns])
         return [line for part in form for line in part]
+
+    def _questions(self) -> list[Line]:
+        session = self._session
+        if len(session.questions) == 1:
+            return []
+        return question_lines(session.answers(), session.question.name, self.size.width)
 
     def _on_card(self, words: str, padded: bool) -> list[Line]:
         """The text, on the one coloured ground of the screen."""
@@ -148,7 +151,7 @@ class PostPane(Pane):
             (short if len(wrapped) == 1 else lines).extend(wrapped)
         lines += flow(short, width)
         if shown.withheld:
-            when = "in an audit" if self._session.viewer.audit else "until you choose"
+            when = "in an audit" if self._session.viewer.audit else until_shown(self._session)
             text = f"Could give votes away, so hidden {when}: {listed(shown.withheld, 'and')}."
             lines += wrap(text, width, "muted")
         return lines
@@ -159,6 +162,9 @@ class PostPane(Pane):
             head = [Span(f"{cut(each.rater, width // 3)} "), Span(each.kind, "warning")]
             said = "" if brief else self._mask(each.said)
             lines += beside([*head, Span("  ")], said, width, "muted") if said else [head]
+        if shown.closed:
+            who = listed_some([cut(name, width // 4) for name in shown.closed], most=3)
+            lines += wrap(f"Not applicable for {who}.", width, "muted")
         return lines
 
     def _cast_votes(self, shown: FullPost, brief: bool) -> list[Line]:
@@ -167,19 +173,23 @@ class PostPane(Pane):
             hint = [Span(f"  {self._keys['names']}", "key", "names")]
             hint.append(Span(" in full" if brief else " names", "muted", "names"))
             crowd = session.state.selector.is_crowd
-            lines = VoteLines(shown.votes, session.labels, self.size.width, self._mask, crowd, hint)
+            kind = SetVoteLines if session.question.scheme.multi else VoteLines
+            lines = kind(shown.votes, session.labels, self.size.width, self._mask, crowd, hint)
             return lines.brief() if brief else lines.full(self.names)
         if shown.row.visibility.votes:
-            return [[Span("Nobody has voted.", "muted")]]
+            return [[Span("No vote applies." if shown.closed else "Nobody has voted.", "muted")]]
         if session.viewer.audit:
             return [[Span("An audit never shows votes.", "muted")]]
-        return [[Span("The votes are hidden until you choose.", "muted")]]
+        return [[Span(f"The votes are hidden {until_shown(session)}.", "muted")]]
 
     def _decisions(self, shown: FullPost) -> list[Line]:
         row, width, labels = shown.row, self.size.width, self._session.labels
         items: list[Line] = [
             [
-                Span(f"✓ {event.label}", label_style(labels, event.label))
+                Span(
+                    f"✓ {fit(spoken(event.label), width // 2).rstrip()}",
+                    label_style(labels, event.label),
+                )
                 if event.label
                 else Span("✗ excluded", "warning"),
                 Span(f" by {event.adjudicator}"),
@@ -189,11 +199,17 @@ class PostPane(Pane):
         ]
         deciders = {event.adjudicator for event in row.visibility.history.current()}
         if self._session.aim.may_overrule and self._session.viewer.name in deciders:
-            items.append([Span("Another label replaces yours.", "muted")])
+            noun = "answer" if self._session.question.scheme.multi else "label"
+            items.append([Span(f"Another {noun} replaces yours.", "muted")])
         if row.excluded:
             items.append([Span(f"{self._keys['include']} takes it back.", "muted", "include")])
-        if not items and shown.source:
-            final = f"stands as {shown.final} ({shown.source})" if shown.final else "no final label"
+        if not items and shown.source == "not_applicable":
+            items.append([Span(f"Asked only if {self._session.question.condition}.", "muted")])
+        elif not items and shown.source:
+            final = "no final label"
+            if shown.final:
+                answer = fit(spoken(shown.final), width - 35).rstrip()
+                final = f"stands as {answer} ({shown.source})"
             items.append([Span(f"Undecided: {final}", "muted")])
         if row.flagged:
             items.append([Span("⚑ flagged", "warning")])
@@ -232,136 +248,15 @@ class PostPane(Pane):
         labels = self._session.labels
         for copy in shown.copies:
             line = [Span(f"{copy.post.split} · {copy.post.id} ", "muted")]
-            votes: list[Line] = [[Span(v, label_style(labels, v))] for v in copy.votes.values()]
-            if self._session.state.selector.is_crowd:
+            votes: list[Line] = [
+                [Span(spoken(v), label_style(labels, v))] for v in copy.votes.values()
+            ]
+            if self._session.state.selector.is_crowd or self._session.question.scheme.multi:
                 votes = tally(list(copy.votes.values()), labels)
             line += [span for vote in votes for span in (Span(" "), *vote)]
-            line += [Span(f" ✓ {label}", label_style(labels, label)) for label in copy.decided]
+            line += [
+                Span(f" ✓ {spoken(label)}", label_style(labels, label)) for label in copy.decided
+            ]
             room = self.size.width - width_of(line) - 2
             lines.append([*line, Span("  " + self._mask.preview(copy.post.text, room), "muted")])
-        return lines
-
-
-def _with_spelling(vote: Vote) -> str:
-    same = label_key(vote.spelling) in (label_key(vote.label), "")
-    return vote.label if same else f"{vote.label} ({one_line(vote.spelling)})"
-
-
-@dataclass(frozen=True)
-class VoteLines:
-    """A post's votes as lines: a row for each rater, or a tally where the annotators are many."""
-
-    votes: Sequence[Vote]
-    labels: Sequence[str]
-    width: int
-    mask: Callable[[str], str]
-    crowd: bool
-    """Whether the annotators' votes are tallied."""
-    hint: Line
-    """It names the key that shows every name and probability."""
-
-    def _votes(self, *, tallied: bool) -> list[Vote]:
-        return [v for v in self.votes if (self.crowd and v.rater.role in ANNOTATORS) == tallied]
-
-    def full(self, names: bool) -> list[Line]:
-        return self._table(self._votes(tallied=False)) + self._tally(
-            self._votes(tallied=True), names
-        )
-
-    def brief(self) -> list[Line]:
-        """Side by side, each with the probability of its own label alone."""
-        items: list[Line] = []
-        for vote in self._votes(tallied=False):
-            shares = dict(zip(self.labels, vote.probabilities or (), strict=False))
-            share = f" {shares[vote.label]:.0%}" if shares else ""
-            name = Span(self._name(vote) + " ")
-            differs = Span(self._differs(vote).lstrip(), "strong")
-            items.append([name, differs, self._label(vote.label), Span(share, "muted")])
-        if counts := tally([vote.label for vote in self._votes(tallied=True)], self.labels):
-            items += [[Span("annotators "), *counts[0]], *counts[1:]]
-        lines = flow(items, self.width, gap="   ")
-        if width_of([*lines[-1], *self.hint]) <= self.width:
-            lines[-1] = [*lines[-1], *self.hint]
-        return [*lines, *(line for vote in self.votes for line in self._named_reason(vote))]
-
-    def _name(self, vote: Vote) -> str:
-        return cut(vote.rater.name, self.width // 3, (each.rater.name for each in self.votes))
-
-    def _label(self, label: str, text: str = "") -> Span:
-        return Span(text or label, label_style(self.labels, label))
-
-    def _differs(self, vote: Vote) -> str:
-        reference = next((v.label for v in self.votes if v.rater.role is Role.REFERENCE), None)
-        return "≠ " if reference and vote.label != reference else "  "
-
-    def _named_reason(self, vote: Vote) -> list[Line]:
-        if not vote.reason:
-            return []
-        name = "unknown" if vote.rater.role is Role.UNKNOWN else self._name(vote)
-        head = [Span(f"  {name} "), self._label(vote.label)]
-        return beside([*head, Span(": ")], self.mask(vote.reason), self.width, "muted", indent=4)
-
-    def _tally(self, votes: Sequence[Vote], names: bool) -> list[Line]:
-        by_label = {label: [v for v in votes if v.label == label] for label in self.labels}
-        if not votes or len(self.labels) > _SHORT_SCHEME:
-            by_label = {label: cast for label, cast in by_label.items() if cast}
-        column = min(max(cell_len(one_line(label)) for label in self.labels), self.width // 3) + 2
-        bar, most = min(_BAR, len(votes)), len(counted(max(2, len(votes)), "vote"))
-        lines: list[Line] = []
-        for label, cast in by_label.items():
-            filled = -(-len(cast) * bar // len(votes))
-            head = [
-                self._label(label, fit(cut(label, column - 1, self.labels), column) + "■" * filled),
-                Span("·" * (bar - filled) + " ", "rule"),
-                Span(fit(counted(len(cast), "vote"), most), "" if cast else "muted"),
-            ]
-            who = [vote.rater.name for vote in cast if vote.rater.role is not Role.UNKNOWN]
-            if unknown := len(cast) - len(who):
-                who.append(f"{unknown:,} unknown")
-            if names and who:
-                lines += beside([*head, Span("  ")], ", ".join(who), self.width, "muted")
-            else:
-                lines.append(head if names or lines else [*head, *self.hint])
-            lines += [line for vote in cast for line in self._named_reason(vote)]
-        return lines
-
-    def _table(self, votes: Sequence[Vote]) -> list[Line]:
-        """Votes and probabilities in columns, or where that is too wide, a few lines for each."""
-        if not votes:
-            return []
-        labels, width = self.labels, self.width
-        roles = [" (reference)" if vote.rater.role is Role.REFERENCE else "" for vote in votes]
-        whose = [
-            [Span(self._name(vote)), Span(role, "muted")]
-            for vote, role in zip(votes, roles, strict=True)
-        ]
-        names = max(map(width_of, whose)) + 1
-        cast = min(max(cell_len(_with_spelling(vote)) for vote in votes), width - names - 3) + 1
-        column = max(4, *(cell_len(one_line(label)) for label in labels)) + 1
-        room = (width - names - cast - 2) // len(labels) - column
-        bar = min(room - 1, _BAR) if room > 5 else 0
-        lines: list[Line] = []
-        if room >= 0 and any(vote.probabilities for vote in votes):
-            heads = (fit(label.rjust(column), column + (bar + 1 if bar else 0)) for label in labels)
-            lines.append([Span(" " * (names + cast + 2) + "".join(heads), "muted")])
-        for vote, name in zip(votes, whose, strict=True):
-            head = [
-                *name,
-                Span(" " * (names - width_of(name))),
-                Span(self._differs(vote), "strong"),
-                self._label(vote.label, fit(cut(_with_spelling(vote), cast - 1, labels), cast)),
-            ]
-            shares = list(zip(labels, vote.probabilities or (), strict=False))
-            if room >= 0:
-                for label, share in shares:
-                    style = label_style(labels, label) if label == vote.label else "muted"
-                    bars = fit(" " + "■" * round(share * bar), bar + 1) if bar else ""
-                    head += [Span(f"{share:.0%}".rjust(column), style), Span(bars, "rule")]
-                row: list[Line] = [head]
-            else:
-                items = ([Span(f"{label} {share:.0%}", "muted")] for label, share in shares)
-                row = flow([head, *items], width, indent="  ")
-            if vote.reason:
-                row[-1:] = beside([*row[-1], Span("  ")], self.mask(vote.reason), width, "muted")
-            lines += row
         return lines

@@ -1,13 +1,14 @@
 """The review screen: its panes, how it runs a command, and how it keeps up with the file."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
 from operator import ge
 from time import monotonic
 from typing import ClassVar, TypeVar
+from weakref import WeakKeyDictionary
 
 from textual.actions import parse
 from textual.app import ComposeResult
@@ -16,18 +17,22 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.timer import Timer
 
+from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.errors import HsadjudicateError, InputError
+from hsadjudicate.review.cards import FullPost
 from hsadjudicate.review.session import Session
-from hsadjudicate.tui.bars import BarMenu, filter_bar, key_bar, label_bar
-from hsadjudicate.tui.bindings import BINDINGS, OFF_IN_AUDIT, OFF_WHEN_BLIND, label_number
-from hsadjudicate.tui.dialogs import Busy, Dialog, Notice
+from hsadjudicate.tui.bars import BarMenu, filter_bar, key_bar
+from hsadjudicate.tui.bindings import BINDINGS, OFF_IN_AUDIT, OFF_WHEN_BLIND, PREFIX, label_number
+from hsadjudicate.tui.dialogs import Busy, Dialog, Menu, Notice, Palette
+from hsadjudicate.tui.draft import Draft
 from hsadjudicate.tui.figures_pane import FiguresPane
+from hsadjudicate.tui.label_bar import LabelBar
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.pane import Pane
 from hsadjudicate.tui.post_pane import PostPane
 from hsadjudicate.tui.queue_pane import QueuePane
 from hsadjudicate.tui.settings import Settings
-from hsadjudicate.tui.spans import Line, Span, wrap
+from hsadjudicate.tui.spans import Line, Span, cut, wrap
 from hsadjudicate.tui.summary import LiveSummary, SlowFigures, measurer
 
 T = TypeVar("T")
@@ -48,6 +53,9 @@ _PANELS_FROM = 116, 24
 
 _LIST_LINES = 9
 """The list keeps so many lines before the labels' definitions get any."""
+
+_STEADY_LINES = 4
+"""The labels keep so many lines that they once needed, even from the post."""
 
 BACK_AT_SKIPPED = "Back at a post that you skipped: no later answer counts until it has one."
 
@@ -130,6 +138,7 @@ class ReviewScreen(Screen[None]):
         super().__init__()
         self.session, self.keys = session, settings.keys.for_labels(session.labels)
         session.aim.open_screen()
+        self.draft = Draft(session.question)
         self.mask = TextMask(settings.masked_words)
         self.figures = FiguresPane(session, self.keys)
         self.post = PostPane(session, self.keys, self.mask)
@@ -142,13 +151,18 @@ class ReviewScreen(Screen[None]):
         self.label_use: LabelUse | None = None
         """What the command before this one asked a label for."""
         self._next_label_use: LabelUse | None = None
+        self._asking = ""
+        self._drawn_after = 0
+        """The number of the command after which the draft was last drawn."""
         self.menu: BarMenu | None = None
         self.sign = ""
         """The sign that was the last key, which the next digit completes."""
         self._message = Span("")
         self._ignored, self._ignored_at = "", 0.0
         self._reloading = False
-        self._measured: tuple[object, int] | None = None
+        self._measured: tuple[LiveCounts, int] | None = None
+        self._slow: WeakKeyDictionary[LiveCounts, tuple[int, SlowFigures]] = WeakKeyDictionary()
+        """For each question that has been in hand: its last figures, and their revision."""
         self._quiet: Timer | None = None
         viewer = session.viewer
         self._off = OFF_IN_AUDIT if viewer.audit else OFF_WHEN_BLIND if viewer.blind else ()
@@ -177,17 +191,29 @@ class ReviewScreen(Screen[None]):
         self.set_interval(POLL_SECONDS, self._poll)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "command" or label_number(str(parameters[0])) <= len(self.session.labels)
+        return action != "command" or self._applies(str(parameters[0]))
+
+    def _applies(self, command: str) -> bool:
+        if command in ("next_question", "previous_question"):
+            return len(self.session.questions) > 1
+        if command == "member":
+            return self.draft.question.scheme.multi
+        return label_number(command) <= len(self.keys.labels)
 
     @property
     def takes_keys(self) -> bool:
         """Whether a key is a command, as it is unless a dialog or a menu is open."""
         return self.is_active and self.menu is None
 
+    @property
+    def is_revealed(self) -> bool:
+        """Whether a blind review has brought the current post's votes into view."""
+        session = self.session
+        return session.viewer.blind and bool(len(session.worklist)) and session.visibility().votes
+
     def available(self) -> list[str]:
         """The ids of the commands that work on this screen."""
-        labels = len(self.session.labels)
-        return [name for name in BINDINGS if name not in self._off and label_number(name) <= labels]
+        return [name for name in BINDINGS if name not in self._off and self._applies(name)]
 
     async def action_command(self, name: str, *arguments: object) -> None:
         """Start a command. Call it from the app's own queue."""
@@ -235,6 +261,13 @@ class ReviewScreen(Screen[None]):
             raise _Cancelled
         return answer
 
+    async def choose(self, title: str, choices: Sequence[tuple[str, T]], by_typing: bool) -> T:
+        """`ask` for one of these values, from a menu or by typing a part of its text."""
+        if not by_typing:
+            return await self.ask(Menu(title, choices))
+        texts = {str(place): text for place, (text, _) in enumerate(choices)}
+        return choices[int(await self.ask(Palette(title, texts, may_guess=True)))][1]
+
     def say(self, text: str, style: str = "") -> None:
         self._message = Span(text, style)
 
@@ -243,9 +276,44 @@ class ReviewScreen(Screen[None]):
         self._ignored, self._ignored_at = text, monotonic()
         self._show_status()
 
+    def say_prefix(self) -> None:
+        """It is no command, so what the last one asked for still stands."""
+        if self._message.style != "warning":
+            self.say(f"{PREFIX} Now press a command's letter.")
+            self._show_status()
+
     def ask_for_label(self, use: LabelUse, text: str) -> None:
-        self._next_label_use = use
-        self.say(f"{text} Any other key cancels.", "warning")
+        self._next_label_use, self._asking = use, text
+        takes_several = self.keys.finds or self.draft.question.scheme.multi
+        self.say(f"{text} {'Esc' if takes_several else 'Any other key'} cancels.", "warning")
+
+    def change_draft(self, draft: Draft) -> None:
+        """It takes several keys, so what asked for the answer goes on asking."""
+        self.draft = draft
+        if self.label_use:
+            self.ask_for_label(self.label_use, self._asking)
+
+    def unsaved_ticks(self) -> str:
+        if not self.draft.is_changed:
+            return ""
+        name = cut(self.draft.question.name, 24)
+        return f"Your ticks on {name} were not saved: only Enter saves them."
+
+    def _follow(self, card: FullPost | None) -> None:
+        """Keep the draft and the keys to the question in hand."""
+        session, old = self.session, self.draft
+        draft = old.following(session, card)
+        if not old.is_for(draft.question, draft.post):
+            if lost := self.unsaved_ticks():
+                self.say(f"{lost} {self._message.text}".strip(), "warning")
+        elif draft.ticks != old.ticks and self._drawn_after == self.commands_run:
+            session.aim.changed_by_itself()
+        self.draft, self._drawn_after = draft, self.commands_run
+        if self.keys.labels != session.labels:
+            keymap = self.keys.keymap()
+            self.keys.bind(session.labels)
+            if keymap != self.keys.keymap():
+                self.app.set_keymap(self.keys.keymap())
 
     async def wait_for(self, text: str, work: Callable[[], T]) -> T:
         """The result of slow work, done in a thread while no other command runs."""
@@ -283,12 +351,10 @@ class ReviewScreen(Screen[None]):
     def reload(self) -> None:
         async def run() -> None:
             with self.in_background():
-                labels = self.session.labels
                 self.session.replace_state(await asyncio.to_thread(self.session.reloader()))
-                if labels != self.session.labels:
+                now, shown = self.session.question, self.draft.question
+                if (now.key, now.scheme.labels) != (shown.key, shown.scheme.labels):
                     self.session.aim.changed_by_itself()
-                    self.keys.bind(self.session.labels)
-                    self.app.set_keymap(self.keys.keymap())
                     self.say("The labels were changed, and their keys with them.", "warning")
                 self.redraw()
             self._reloading = False
@@ -325,23 +391,30 @@ class ReviewScreen(Screen[None]):
         width = self._hints.size.width
         if not width or not self.post.size.width:
             return
-        self._show_status()
-        with self.in_background():
+        with self.in_background(), self.session.reading():
+            card = self.session.card() if len(self.session.worklist) else None
+            self._follow(card)
+            self._show_status()
             self._measure_soon()
             self._show_bar(self._filters, filter_bar(self.session, self.keys, width))
             self._show_bar(self._hints, key_bar(self.keys, width, set(self.available())))
-            with self.session.reading():
-                self._show_posts()
-                self._show_figures()
+            self._show_posts(card)
+            self._show_figures()
 
-    def _show_posts(self) -> None:
+    def _show_posts(self, card: FullPost | None) -> None:
         """Share out the rows: first to the post, then the list, then the labels' definitions."""
         session, width = self.session, self.post.size.width
         rows = sum(pane.size.height for pane in (self.post, self._labels, self.queue))
-        labels = label_bar(session, self.keys, width)
-        rows -= self.post.redraw(rows - len(labels))
+        bar = LabelBar(session, self.keys, self.draft, width, self.mask.words)
+        labels = bar.lines()
+        # It keeps its height from one question or typed letter to the next, as far as it can.
+        is_steady = len(session.questions) > 1 or self.keys.finds
+        height = self._labels.size.height if is_steady else 0
+        least = max(len(labels), min(height, _STEADY_LINES))
+        rows -= self.post.redraw(card, rows - least)
         if (spare := rows - len(labels) - _LIST_LINES) > 0:
-            labels = label_bar(session, self.keys, width, spare, self.mask.words)
+            labels = bar.lines(spare)
+        labels += [[]] * (max(least, min(height, rows - _LIST_LINES)) - len(labels))
         if self.menu:
             labels = [*(lines := self.menu.lines(width)), *([] for _ in labels[len(lines) :])]
         self._show_bar(self._labels, labels)
@@ -355,7 +428,7 @@ class ReviewScreen(Screen[None]):
 
     def _show_figures(self) -> None:
         self._place_summary()
-        summary = LiveSummary(self.session, self.figures.slow, self.keys)
+        summary = LiveSummary(self.session, self.figures.slow, self.keys, self.draft.order)
         if self._summary.display and self._summary.size.width:
             lines = summary.lines(self._summary.size.width)
             # It never shrinks, or blind review would lay the screen out at every key.
@@ -364,25 +437,26 @@ class ReviewScreen(Screen[None]):
         if self.figures.display and self.figures.size.width:
             self.figures.redraw(summary)
 
-    def _revision(self) -> tuple[object, int]:
-        state = self.session.state
+    def _revision(self) -> tuple[LiveCounts, int]:
+        state = self.session.state.whole
         return state.live, state.snapshot.log_revision
 
     def _measure_soon(self) -> None:
-        if self._measured != self._revision():
-            if not self._measured or self._measured[0] is not self.session.state.live:
-                self.figures.slow = SlowFigures()  # They were of other posts or votes.
-            elif not self.session.viewer.audit:  # There the estimate says how many answers it uses.
-                self.figures.slow = replace(self.figures.slow, intervals=None, behind=True)
-            self._measured = self._revision()
+        if self._measured != (now := self._revision()):
+            self._measured = counts, revision = now
+            measured, slow = self._slow.get(counts, (None, SlowFigures()))
+            # In an audit the estimate says how many answers it uses.
+            if measured not in (None, revision) and not self.session.viewer.audit:
+                slow = replace(slow, intervals=None, behind=True)
+            self.figures.slow = slow
             if self._quiet:
                 self._quiet.stop()
             self._quiet = self.set_timer(_QUIET_SECONDS, lambda: self.run_worker(self._measure()))
 
     async def _measure(self) -> None:
         with self.in_background():
-            revision = self._revision()
+            counts, revision = self._revision()
             figures = await asyncio.to_thread(measurer(self.session))
-            if revision == self._revision():
-                self.figures.slow = figures
+            if (counts, revision) == self._revision():
+                self.figures.slow, self._slow[counts] = figures, (revision, figures)
                 self._show_figures()

@@ -1,6 +1,8 @@
 """Lines of styled text. Nothing on the screen is ever read as markup."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -8,6 +10,7 @@ from rich.console import Console
 from rich.text import Text
 from textual.content import Content
 
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import one_line, shortened_apart, visible
 
 _MEASURE = Console()
@@ -29,8 +32,13 @@ def literal(text: str) -> Content:
     return Content(visible(text))
 
 
+@lru_cache(maxsize=4096)
+def _cells(text: str) -> int:
+    return cell_len(one_line(text))
+
+
 def width_of(line: Line) -> int:
-    return sum(cell_len(one_line(span.text)) for span in line)
+    return sum(_cells(span.text) for span in line)
 
 
 def fit(text: str, width: int) -> str:
@@ -39,6 +47,18 @@ def fit(text: str, width: int) -> str:
     if cell_len(text) > width > 0:
         return set_cell_size(text, width - 1) + "…"
     return set_cell_size(text, max(width, 0))
+
+
+def fit_line(line: Line, width: int) -> Line:
+    """`fit`, for spans. The last cell is blank."""
+    kept: list[Span] = []
+    room = width - 1
+    for span in line:
+        if (used := width_of([span])) > room:
+            return [*kept, span._replace(text=fit(span.text, room) + " ")]
+        kept.append(span)
+        room -= used
+    return [*kept, Span(" " * (room + 1))]
 
 
 def cut(name: str, width: int, among: Iterable[str] = ()) -> str:
@@ -66,23 +86,38 @@ def beside(head: Line, text: str, width: int, style: str = "", indent: int = 2) 
 def flow(items: Iterable[Line], width: int, gap: str = "  ", indent: str = "") -> list[Line]:
     """Items side by side, going on to a new line where the next would not fit."""
     lines: list[list[Span]] = []
+    used = 0
     for item in items:
-        if lines and width_of(lines[-1]) + len(gap) + width_of(item) <= width:
+        if lines and (used := used + len(gap) + width_of(item)) <= width:
             lines[-1] += [Span(gap, "muted"), *item]
         else:
             lines.append([Span(indent if lines else ""), *item])
+            used = width_of(lines[-1])
     return list(lines)
 
 
 def label_style(labels: Sequence[str], label: str) -> str:
-    return f"label{labels.index(label) % 6}" if label in labels else "muted"
+    """Each label has a colour. A set of several has none."""
+    if label in labels:
+        return f"label{labels.index(label) % 6}"
+    return "" if ";" in label else "muted"
+
+
+def spoken(answer: str) -> str:
+    """An answer as the screen gives it."""
+    return "(none)" if answer == EMPTY_SET else answer
+
+
+def votes_by_label(votes: Iterable[str]) -> Counter[str]:
+    """A set counts for each of its labels."""
+    return Counter(label for vote in votes for label in vote.split(";"))
 
 
 def tally(votes: Sequence[str], labels: Sequence[str]) -> list[Line]:
     """Each label that has a vote, with its count."""
-    counts = {label: votes.count(label) for label in labels}
+    counts = votes_by_label(votes)
     return [
-        [Span(label, label_style(labels, label)), Span(f" ×{count:,}")]
-        for label, count in counts.items()
-        if count
+        [Span(spoken(label), label_style(labels, label)), Span(f" ×{counts[label]:,}")]
+        for label in dict.fromkeys([*labels, EMPTY_SET])
+        if counts[label]
     ]

@@ -27,6 +27,7 @@ from tests.durability.killing import (
     run_forked,
 )
 from tests.durability.terminal import Terminal
+from tests.questions import answers, make_open
 from tests.released.comparing import FORMAT1
 from tests.sample import DB, command, decided, exported, make_project, sql, write_csv
 
@@ -195,6 +196,23 @@ def test_a_decision_its_note_and_the_place_survive_a_killed_screen():
     assert exported("note")["p1"] == "second thoughts"
     with Terminal("review") as terminal:
         terminal.wait_for("4 of 4 all · p4")
+
+
+def test_a_screen_killed_between_two_questions_goes_on_at_the_open_one():
+    make_open()
+    for keys, before, after in (("2", "label", "kind"), ("13", "kind", "target")):
+        with Terminal("review", "--order", "file", columns=80, rows=24) as terminal:
+            terminal.wait_for(f"▶ {before}  open")
+            terminal.type(keys)
+            terminal.wait_for(f"▶ {after}  open")
+        assert_sound()
+    assert answers() == {("label", "p0"): "HATE", ("kind", "p0"): "slur"}
+    with Terminal("review", "--order", "file", "--question", "target") as terminal:
+        terminal.wait_for("1 of 1 all · p0")
+        terminal.wait_for("[ ] faith")
+        terminal.type("3q")
+        terminal.wait_for("review --question target")
+        assert "Your ticks on target were not saved" in terminal.text
 
 
 def test_the_screen_ends_when_its_terminal_is_gone():

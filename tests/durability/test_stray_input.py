@@ -2,9 +2,11 @@
 
 import os
 import random
+from itertools import cycle
 
 from hsadjudicate.tui.terminal_input import PATIENCE_SECONDS
 from tests.durability.terminal import NOT_KEYS, Terminal
+from tests.questions import answers, make_open
 from tests.sample import decided, make_project
 
 STEPS = int(os.environ.get("HSADJUDICATE_INPUTS", "14"))
@@ -92,3 +94,29 @@ def test_what_is_stored_is_what_was_aimed():
         terminal.pause(0.5)
         assert terminal.process.wait(30) == 0
     assert decided() == expected()
+
+
+def test_each_question_takes_only_the_keys_that_were_aimed_at_it():
+    make_open(STEPS)
+    # Each key, what it brings into view, and the answer that it stores.
+    script = [
+        ("2", "▶ kind  open", ("label", "HATE")),
+        ("2", "Enter accepts race ", ("kind", "threat")),
+        ("3", "Enter accepts race;faith", None),
+        ("\r", "▶ label  open", ("target", "race;faith")),
+    ]
+    expected, post = {}, 0
+    with Terminal("review", "--order", "file", columns=80, rows=24) as terminal:
+        terminal.wait_for("▶ label  open")
+        for seed, (key, result, stored) in zip(range(STEPS // 2), cycle(script)):
+            typist = Typist(terminal, seed)
+            typist.in_parts(typist.draw.choice(NOT_KEYS))
+            typist.draw.choice([typist.paste, typist.unmarked_paste])()
+            terminal.pause(0.3)
+            terminal.hold(key, typist.draw.uniform(0.25, 0.66), typist.draw.uniform(25, 30))
+            terminal.read(0)
+            terminal.wait_for(result, patience=30)
+            if stored:
+                expected[stored[0], f"p{post}"] = stored[1]
+            post += key == "\r"
+            assert answers() == expected, seed

@@ -1,6 +1,8 @@
 """The keys that store something: decisions, exclusions, notes, tags, and undoing them."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.history import Direction, Kind, Reversal
@@ -13,7 +15,9 @@ from hsadjudicate.state.selection import Selector
 from hsadjudicate.text import counted, listed, listed_some, one_line
 from hsadjudicate.tui.bars import BarMenu
 from hsadjudicate.tui.dialogs import Menu, TextDialog
+from hsadjudicate.tui.draft import Draft
 from hsadjudicate.tui.screen import BACK_AT_SKIPPED, Actions, LabelUse, ReviewScreen
+from hsadjudicate.tui.spans import cut, spoken
 
 _REASONS = ("not the language", "deleted", "unreadable")
 _MENU_STEPS = {"down": 1, "right": 1, "j": 1, "up": -1, "left": -1, "k": -1}
@@ -51,10 +55,18 @@ def _whose_majority(selector: Selector) -> str:
     return f"{voters}, with {models} among them; --raters humans leaves those out."
 
 
+def _brief(answer: str) -> str:
+    """For the status line, which a set of many labels would fill."""
+    labels = answer.split(";")
+    return f"{len(labels)} labels" if len(labels) > 1 and len(answer) > 32 else spoken(answer)
+
+
 def _describe(reversal: Reversal) -> str:
+    if (answers := len(reversal.batches)) > 1:
+        return f"the whole post: {answers} answers on {reversal.post_id}"
     if reversal.posts > 1:
         return counted(reversal.posts, "change" if reversal.kind in _NOUNS else "decision")
-    what = reversal.label or f"the {_NOUNS.get(reversal.kind, reversal.kind)}"
+    what = _brief(reversal.label or f"the {_NOUNS.get(reversal.kind, reversal.kind)}")
     return f"{what} on {reversal.post_id}"
 
 
@@ -73,6 +85,7 @@ class Deciding(Actions):
             await self._record(label, use, why)
         except WouldOverrule as error:
             overruled = error.decisions
+            self.screen.draft = self.screen.draft.with_typed("")  # Or it would take the next keys.
 
             async def confirm() -> None:
                 self.session.aim.accept(overruled)
@@ -80,9 +93,9 @@ class Deciding(Actions):
 
             self._unconfirmed = {self.screen.commands_run + 1: confirm}
             standing = listed(
-                [f"{e.label or 'excluded'} by {e.adjudicator}" for e in overruled], "and"
+                [f"{spoken(e.label or 'excluded')} by {e.adjudicator}" for e in overruled], "and"
             )
-            does = f"gives it {label}" if label else "excludes it"
+            does = f"gives it {spoken(label)}" if label else "excludes it"
             offer = f"{self.keys['confirm']} {does} all the same."
             self.say(f"Nothing was stored: this post is {standing}. {offer}", "warning")
 
@@ -92,7 +105,7 @@ class Deciding(Actions):
         await confirm()
 
     async def _record(self, label: str | None, use: LabelUse | None, why: str) -> None:
-        post = self.session.worklist.current
+        post, asked = self.session.worklist.current, self.session.question
         done = self.session.decide(
             label,
             why=why,
@@ -102,12 +115,17 @@ class Deciding(Actions):
                 use is LabelUse.COPIES and label and await self._may_replace_copies(label)
             ),
         )
+        if label:
+            self.screen.draft = self.screen.draft.given_up()
         name = f"post {done.post_id}" if done.post_id.isdigit() else done.post_id
-        what = f"{label} for {name}" if label else f"Excluded {name}"
+        what = f"Excluded {name}"
+        if label:
+            question = f"{cut(asked.name, 16)}: " if len(self.session.questions) > 1 else ""
+            what = f"{question}{_brief(label)} for {name}"
         if done.copies:
             what += f" and {done.copies:,} more like it"
         if done.replaced:
-            what += f", in place of {listed(done.replaced, 'and')}"
+            what += f", in place of {listed([*map(_brief, done.replaced)], 'and')}"
         if done.copies_left:
             what += f". Copies that keep another label: {done.copies_left:,}"
         if done.in_conflict:
@@ -119,6 +137,10 @@ class Deciding(Actions):
 
     def _what_next(self, done: Decided, post: int | None) -> str:
         worklist, keys = self.session.worklist, self.keys
+        if done.next_question:
+            return f"Next: {cut(done.next_question, 16)}."
+        if done.revealed and len(self.session.questions) > 1:
+            return f"{keys['next_question']} shows each question, {keys['skip']} goes on."
         if done.revealed:
             return f"Another label changes it, {keys['skip']} goes on."
         if worklist.current != post and worklist.current == self.session.skipped.returned_to:
@@ -132,11 +154,42 @@ class Deciding(Actions):
         if not differing:
             return False
         title = f"Copies to which you gave another label, by copying or in bulk: {differing:,}."
-        choices = [("Leave those as they are", False), (f"Replace it with {label}", True)]
+        choices = [("Leave those as they are", False), (f"Replace it with {spoken(label)}", True)]
         return await self.ask(Menu(title, choices, numbered=False))
 
     async def action_decide(self, number: int) -> None:
-        await self._decide(self.session.labels[number - 1], self.screen.label_use)
+        label, screen = self.session.labels[number - 1], self.screen
+        if not self.session.question.scheme.multi:
+            return await self._decide(label, screen.label_use)
+        self.session.aim.check_post(self.session.card())
+        return screen.change_draft(screen.draft.toggled(label).with_typed(""))
+
+    async def action_accept(self) -> None:
+        await self._decide(self.screen.draft.answer, self.screen.label_use)
+
+    async def _give(self, labels: Sequence[str], place: int) -> None:
+        if place >= len(labels):
+            raise InputError("Nothing was stored: there is no such label.")
+        await self.action_decide(self.session.labels.index(labels[place]) + 1)
+
+    async def action_pick(self, digit: str) -> None:
+        await self._give(self.screen.draft.order, int(digit) - 1)
+
+    def action_type(self, text: str) -> None:
+        self.screen.change_draft(self.screen.draft.with_typed(self.screen.draft.typed + text))
+
+    async def action_find(self, key: str) -> None:
+        """What a key other than a character does, once something has been typed."""
+        draft = self.screen.draft
+        if key == "enter":
+            await self._give(draft.found(), draft.at)
+        elif step := _MENU_STEPS.get(key):
+            at = (draft.at + step) % max(1, len(draft.found()))
+            self.screen.change_draft(replace(draft, at=at))
+        else:
+            self.screen.change_draft(
+                draft.with_typed(draft.typed[:-1] if key == "backspace" else "")
+            )
 
     def action_sign(self, sign: str) -> None:
         labels = listed([typed for typed in self.keys.spelled if typed[0] == sign])
@@ -158,21 +211,24 @@ class Deciding(Actions):
     async def action_copies(self) -> None:
         card = self.session.card()
         if not card.row.visibility.votes:
-            raise InputError("Choose a label first. Copies are hidden until then.")
+            first = "Answer the post" if len(self.session.questions) > 1 else "Choose a label"
+            raise InputError(f"{first} first. Copies are hidden until then.")
         if not card.copy_count:
             raise InputError("This post has no copies.")
         if card.row.excluded:
             raise InputError("This post is excluded, so it has no label to give its copies.")
-        if len(card.row.decided) == 1:
+        if len(card.row.decided) == 1 and not self.screen.draft.is_changed:
             await self._decide(card.row.decided[0], LabelUse.COPIES)
         else:
-            text = f"Press a label for this post and {card.copy_count:,} more like it."
+            does = "Accept a set" if self.session.question.scheme.multi else "Press a label"
+            text = f"{does} for this post and {card.copy_count:,} more like it."
             self.screen.ask_for_label(LabelUse.COPIES, text)
 
     def action_tie_break(self) -> None:
         if not self.session.can_break_tie():
             raise InputError("There are no decisions here to settle.")
-        text = "Tie-break: press the label that replaces everyone's decision."
+        does = "accept the set" if self.session.question.scheme.multi else "press the label"
+        text = f"Tie-break: {does} that replaces everyone's decision."
         self.session.aim.choose()
         self.screen.ask_for_label(LabelUse.TIE_BREAK, text)
 
@@ -249,11 +305,18 @@ class Deciding(Actions):
     async def action_bulk(self) -> None:
         session = self.session
         session.current()  # It refuses an empty list.
-        rules: list[tuple[str, Rule | str]] = [(label, label) for label in session.labels]
-        rules += [(rule.value, rule) for rule in Rule]
+        question, ticked = session.question, self.screen.draft.answer
+        rules: list[tuple[str, Rule | str]] = [(rule.value, rule) for rule in Rule]
+        if question.scheme.multi:
+            rules.append((f"the ticked set, {spoken(ticked)}", ticked))
+        else:
+            place = len(rules) if self.keys.finds else 0
+            rules[place:place] = [(label, label) for label in session.labels]
         title = f"Give {counted(len(session.worklist), 'listed post')}…"
-        rule = await self.ask(Menu[Rule | str](title, rules))
-        name = rule if isinstance(rule, str) else rule.value
+        if len(session.questions) > 1:
+            title = f"{question.name}: give the listed posts that it is asked of…"
+        rule = await self.screen.choose(title, rules, self.keys.finds and not question.scheme.multi)
+        name = spoken(rule) if isinstance(rule, str) else rule.value
         plan = session.plan_bulk(rule)
         if not len(plan.posts):
             raise InputError(f"No listed post has {name}.")
@@ -263,18 +326,22 @@ class Deciding(Actions):
             "Recording the decisions…",
             lambda: session.record_bulk(plan, include_decided=include_decided),
         )
+        self.screen.draft = self.screen.draft.given_up()
         self.say(f"✓ Decided {counted(posts, 'post')} in bulk. {self.keys['undo']} undoes all.")
 
-    async def _reverse(self, direction: Direction, past_tense: str) -> None:
+    async def _reverse(
+        self, direction: Direction, past_tense: str, whole_post: bool = True
+    ) -> None:
         session = self.session
         posts = session.posts_to_reverse(direction)
         if not posts:
             raise InputError(f"There is nothing to {direction}.")
+        reverse = partial(session.reverse, direction, whole_post=whole_post)
         if posts > _MANY:
             text = f"Working on {counted(posts, 'decision')}…"
-            reversal = await self.wait_for(text, lambda: session.reverse(direction))
+            reversal = await self.wait_for(text, reverse)
         else:
-            reversal = session.reverse(direction)
+            reversal = reverse()
         if reversal:
             session.return_to(reversal)
             self.say(f"{past_tense} {_describe(reversal)}.")
@@ -285,11 +352,14 @@ class Deciding(Actions):
     async def action_redo(self) -> None:
         await self._reverse(Direction.REDO, "Redid")
 
-    async def action_take_back_repeats(self, checkpoint: SessionPoint) -> None:
+    async def action_take_back_repeats(self, checkpoint: SessionPoint, draft: Draft) -> None:
         """Reverse what a held key did before it could be told from a pressed one."""
         session = self.session
         for direction in session.way_back(checkpoint):
-            await self._reverse(direction, "Took back")
+            await self._reverse(direction, "Took back", whole_post=False)
         session.worklist.go_to(checkpoint.post)
+        if session.worklist.current == draft.post and len(session.questions) > 1:
+            session.take_up(draft.question.name)
+        self.screen.draft = draft
         session.aim.move_on()
         self.say("")

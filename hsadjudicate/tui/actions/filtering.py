@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from shlex import quote
 from time import monotonic
 from typing import Any, ClassVar, TypeVar
 
@@ -17,16 +18,21 @@ from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.quality import NO_ANNOTATORS, QualityResults
 from hsadjudicate.review.aim import REACTION_SECONDS
 from hsadjudicate.review.session import Ranks
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Status
+from hsadjudicate.state.live_questions import LiveQuestion
 from hsadjudicate.state.quality import gather_quality
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column
+from hsadjudicate.state.sets import NO_OR_YES, Member
 from hsadjudicate.text import aligned, one_line
+from hsadjudicate.tui.bindings import DIGIT_KEYS
 from hsadjudicate.tui.dialogs import Menu, TextDialog
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.queue_pane import MAX_COLUMNS
 from hsadjudicate.tui.screen import Actions, ReviewScreen
-from hsadjudicate.tui.spans import cut
+from hsadjudicate.tui.spans import cut, spoken
+from hsadjudicate.tui.summary import figures_of
 
 T = TypeVar("T")
 
@@ -166,13 +172,13 @@ class Filtering(Actions):
         self._change(order=_after(session.with_defaults(session.selection).order, orders))
 
     def action_against(self) -> None:
-        if not (models := len(self.session.state.selector.models)):
+        if not (models := len(self.session.leading.selector.models)):
             raise InputError("There are no models among the raters.")
         self._change(against=(self.session.selection.against + 1) % (models + 1))
 
-    def _offered(self) -> list[int]:
+    def _offered(self, state: LiveQuestion) -> list[int]:
         """The raters for a menu. In a crowd, those who voted on the current post come first."""
-        state, post = self.session.state, self.session.worklist.current
+        post = self.session.worklist.current
         if post is None or len(state.selector.named) <= MAX_COLUMNS:
             return state.selector.named
         voters = state.snapshot.patterns.votes(int(state.snapshot.pattern[post]))
@@ -189,13 +195,17 @@ class Filtering(Actions):
         self.say(f"{self.keys['clear']} goes back.")
 
     async def action_said(self) -> None:
-        session = self.session
-        names = [session.state.snapshot.raters[n].name for n in self._offered()]
+        session, leading = self.session, self.session.leading
+        names = [leading.snapshot.raters[n].name for n in self._offered(leading)]
         if not names:
             raise InputError("No named rater has voted.")
         rater = await self.ask(Menu("Which rater?", [(name, name) for name in names]))
-        labels = [*((label, label) for label in session.labels), ("anything", "")]
-        label = await self.ask(Menu(f"{rater} said…", labels))
+        scheme = leading.question.scheme
+        answers = [*scheme.labels, *([EMPTY_SET] if scheme.multi else [])]
+        labels = [*((spoken(answer), answer) for answer in answers), ("anything", "")]
+        on = f"On {leading.question.name}, " if len(session.questions) > 1 else ""
+        is_long = len(scheme.labels) > DIGIT_KEYS
+        label = await self.screen.choose(f"{on}{rater} said…", labels, is_long)
         others = tuple((name, vote) for name, vote in session.selection.said if name != rater)
         self._change(said=(*others, (rater, label)) if label else others)
 
@@ -212,18 +222,33 @@ class Filtering(Actions):
     async def action_matrix(self) -> None:
         from hsadjudicate.tui.matrix import MatrixDialog  # Its widgets would slow every launch.
 
-        if len(raters := self._offered()) < 2:
+        live, state = self.session.live, self.session.state
+        if len(raters := self._offered(live)) < 2:
             raise InputError("A confusion matrix needs two raters with names.")
-        self._visit(said=await self.ask(MatrixDialog(self.session.state, raters)))
+        said = await self.ask(MatrixDialog(state, raters, figures_of(self.session)))
+        self._require_leading(live)
+        if isinstance(member := state.snapshot, Member):
+            if any(label != NO_OR_YES.labels[-1] for _, label in said):
+                raise InputError("In a set, only the posts on which both ticked it can be listed.")
+            said = tuple((rater, member.label) for rater, _ in said)
+        self._visit(said=said)
+
+    def _require_leading(self, live: LiveQuestion) -> None:
+        if live.question.id != (leading := self.session.leading.question).id:
+            how = f"review --question {quote(live.question.name)}"
+            raise InputError(f"This list filters by the votes on {leading.name}. Use `{how}`.")
 
     async def action_quality(self) -> None:
-        snapshot, scope = self.session.state.snapshot, self.session.scope
+        live = self.session.live
+        snapshot, scope = live.snapshot, live.scope
         quality = await self.wait_for(
             "Comparing the annotators…", lambda: gather_quality(snapshot, scope)
         )
         if not quality.annotators:
             raise InputError(NO_ANNOTATORS)
-        self._visit(alone=await self.ask(QualityMenu(quality)))
+        alone = await self.ask(QualityMenu(quality))
+        self._require_leading(live)
+        self._visit(alone=alone)
 
     async def action_search(self) -> None:
         title = "Search for (leave empty to list all)"
@@ -260,7 +285,10 @@ class Filtering(Actions):
         self.screen.workers.cancel_group(self.screen, "search")
         if self.screen.label_use:
             return
-        if back:
+        if self.screen.draft.is_changed:
+            self.screen.draft = self.screen.draft.given_up()
+            self.say("The ticks are as they were at first.")
+        elif back:
             self._before_cell = None
             session.show(back.selection, back.scope)
             session.worklist.go_to(back.post)

@@ -3,13 +3,14 @@
 from dataclasses import asdict
 
 from hsadjudicate.errors import InputError
+from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.keywords import as_path
 from hsadjudicate.project.project import Project
 from hsadjudicate.report.terminal import PrintedLine, lines_of
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.tui import pages
-from hsadjudicate.tui.bindings import GROUPS, title_of
+from hsadjudicate.tui.bindings import GROUPS, label_number, title_of
 from hsadjudicate.tui.dialogs import Menu, Notice, Palette, TextDialog
 from hsadjudicate.tui.screen import Actions
 from hsadjudicate.tui.settings import settings_path
@@ -25,8 +26,26 @@ Signs
 "change" is the difference from the original view, the votes as imported.
 "majority" is the accuracy of always giving the commonest label."""
 
+_QUESTIONS = """\
+Each answer is saved at once, and the post then asks its next open
+question. One undo takes back the whole post. Beside a question's name:
+  ▶ in hand   ✓ decided   = settled by the votes   n/a not applicable
+  waits: an earlier question has no answer yet"""
+_SETS = """\
+In a set, a label's key ticks or unticks it, and Enter accepts the set,
+even an empty one. Until then nothing is saved, and Esc starts again."""
+_FINDING = """\
+In a long list, type a part of a label and press Enter. The first nine in
+view have digits, unless labels hold numbers. Letters find labels, so a
+command's letter comes after a colon."""
+
 
 class Viewing(Actions):
+    @property
+    def _question_name(self) -> str:
+        """For a title. A project's only question needs none."""
+        return self.session.question.name if len(self.session.questions) > 1 else ""
+
     def _step(self, rows: int) -> None:
         worklist, row = self.session.worklist, self.session.worklist.row
         worklist.go_to_row(row + rows)
@@ -54,6 +73,27 @@ class Viewing(Actions):
 
     def action_last(self) -> None:
         self.action_go_to_row(len(self.session.worklist))
+
+    def action_take_up(self, place: int) -> None:
+        self.session.take_up(self.session.questions[place].name)
+
+    def _step_question(self, by: int) -> None:
+        """To the next that applies. If no other does, its figures may still be wanted."""
+        answers, at = self.session.answers(), self.session.questions.index(self.session.question)
+        others = [(at + by * step) % len(answers) for step in range(1, len(answers))]
+        self.action_take_up(next((n for n in others if answers[n].standing.applies), others[0]))
+
+    def action_next_question(self) -> None:
+        self._step_question(1)
+
+    def action_previous_question(self) -> None:
+        self._step_question(-1)
+
+    async def action_member(self, position: int | None = None) -> None:
+        if position is None:
+            choices = [(label, place) for place, label in enumerate(self.session.labels)]
+            position = await self.screen.choose("Give the figures of…", choices, self.keys.finds)
+        self.session.member, self.screen.figures.full = position, True
 
     def action_post_down(self) -> None:
         self.screen.post.scroll_lines(5)
@@ -106,24 +146,27 @@ class Viewing(Actions):
         app.theme = "textual-light" if app.current_theme.dark else "textual-dark"
 
     async def action_guidelines(self) -> None:
-        await self.show(pages.guidelines_page(self.session.guidelines()))
+        await self.show(pages.guidelines_page(self.session.guidelines(), self._question_name))
 
     async def action_history(self) -> None:
         row, versions = self.session.card().row, self.session.guideline_versions()
-        await self.show(
-            pages.history_page(row.post.id, row.visibility.history, self.mask, versions)
-        )
+        title = f"{row.post.id}: {self._question_name}" if self._question_name else row.post.id
+        await self.show(pages.history_page(title, row.visibility.history, self.mask, versions))
 
     async def action_statistics(self) -> None:
-        path, scope = self.session.path, self.session.scope
+        path, scope, name = self.session.path, self.session.live.scope, self.session.question.name
         width = min(self.screen.size.width, 110) - 6  # Inside a page's frame and scroll bar.
 
         def measure() -> list[PrintedLine]:
             with Project.open(path) as project:
-                return list(lines_of(project.stats_tables(**asdict(scope)), width))
+                return list(lines_of(project.question(name).stats_tables(**asdict(scope)), width))
 
         lines = await self.wait_for("Working out the statistics…", measure)
-        await self.show(pages.lines_page("Statistics", lines))
+        await self.show(
+            pages.lines_page(
+                f"Statistics of {name}" if self._question_name else "Statistics", lines
+            )
+        )
 
     async def action_export(self) -> None:
         session = self.session
@@ -139,35 +182,46 @@ class Viewing(Actions):
             answers = [("Cancel", None), ("Replace it", True)]
             await self.ask(Menu(f"{out} exists.", answers, numbered=False))
 
+        named = session.leading.question.name if session.is_named else None
+        options = ExportOptions(all_questions=not named and len(session.questions) > 1)
+
         def write() -> str:
             with Project.open(session.path) as project:
-                summary = project.export_listed(
-                    out, selection, scope, adjudicator=session.viewer.name
-                )
+                source = project.question(named) if named else project
+                summary = source.export_listed(out, selection, scope, options, session.viewer.name)
             return "\n\n".join([summary.message, *summary.notices])
 
         await self.show(Notice("Exported", await self.wait_for("Exporting…", write)))
 
     async def action_palette(self) -> None:
+        scheme, found = self.session.question.scheme, self.keys.finds
         titles = {
-            name: f"{title_of(name, self.session.labels)}  ({self.keys[name]})"
+            name: f"{title_of(name, scheme)}  ({self.keys[name]})"
             for name in self.screen.available()
-            if name != "palette"
+            if name != "palette" and not (found and label_number(name))
         }
-        name = await self.ask(Palette(titles))
+        for number in range(1, len(scheme.labels) + 1) if found else ():
+            titles[f"decide_{number}"] = title_of(f"decide_{number}", scheme)
+        name = await self.ask(Palette("Find a command", titles))
         self.session.aim.pressed()
         await self.screen.act(name)  # As part of this command, so before any later key.
 
     async def action_help(self) -> None:
         lines, available = [], self.screen.available()
+        scheme = self.session.question.scheme
+        for applies, text in (
+            (self._question_name, _QUESTIONS),
+            (scheme.multi, _SETS),
+            (self.keys.finds, _FINDING),
+        ):
+            lines += [PrintedLine(f"{text}\n")] if applies else []
         for group, bindings in GROUPS.items():
             lines.append(PrintedLine(group, is_bold=True))
             for name in (binding.id for binding in bindings if binding.id in available):
                 bound = self.keys.all_for(name)[:2]
                 keys = " ".join(dict.fromkeys([self.keys[name], *bound])) if bound else ""
-                lines.append(
-                    PrintedLine(f"  {keys:<13}{title_of(name, self.session.labels)} ({name})")
-                )
+                if bound or not (self.keys.finds and label_number(name)):
+                    lines.append(PrintedLine(f"  {keys:<13}{title_of(name, scheme)} ({name})"))
             lines.append(PrintedLine())
         ending = f"To change keys, use the ids in brackets under [keys] in\n{settings_path()}"
         await self.show(pages.lines_page("Help", [*lines, PrintedLine(f"{_LEGEND}\n\n{ending}")]))
