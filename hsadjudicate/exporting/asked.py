@@ -1,17 +1,12 @@
-"""A question as an output covers it: its votes that apply, and the posts that pass a filter."""
+"""A question as an output covers it, and its votes that apply."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from hsadjudicate.agreement.counts import Ints
-from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.selection import select_posts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import in_chunks
 from hsadjudicate.store.votes import StoredVote, votes_on
@@ -26,8 +21,7 @@ class Asked(NamedTuple):
 
     @classmethod
     def each(cls, store: Store, states: Sequence[QuestionState], scope: Scope) -> list["Asked"]:
-        scopes = scope.settled(store, states[0]).for_each(states)
-        pairs = zip(states, scopes, strict=True)
+        pairs = zip(states, scope.for_each(states), strict=True)
         return [cls(store.on(state.question.id), state, own) for state, own in pairs]
 
 
@@ -51,19 +45,3 @@ def applying_votes(store: Store, state: QuestionState, posts: Ints) -> Iterator[
         for post in chunk:
             closing = state.follow_up and left_out(int(state.pattern[post]))
             yield [v for v in stored[post] if v.rater not in closing] if closing else stored[post]
-
-
-def passing_any(questions: Sequence[Asked], selection: Filter, adjudicator: str | None) -> Ints:
-    """The posts that pass a settled filter for any of the questions.
-
-    The order, and the filters that name a rater or a label, are about the first.
-    """
-    if len(questions) == 1:
-        return select_posts(*questions[0], selection, adjudicator)
-    own = replace(selection, said=(), alone=None, against=0, order=None, search="")
-    passing = np.zeros(len(questions[0].state), np.bool_)
-    for asked in questions:
-        passing[select_posts(*asked, own, adjudicator)] = True
-    shared = replace(selection, disagreement=None, status=None)
-    posts = select_posts(*questions[0], shared, adjudicator)
-    return posts[passing[posts]]

@@ -17,7 +17,7 @@ from pandas import DataFrame
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
-from hsadjudicate.exporting.asked import Asked, passing_any
+from hsadjudicate.exporting.asked import Asked
 from hsadjudicate.exporting.export import ExportSummary, export
 from hsadjudicate.exporting.queue import QueueSummary, QueueTable
 from hsadjudicate.exporting.release.options import ReleaseOptions
@@ -49,11 +49,11 @@ from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicat
 from hsadjudicate.review.session import Session
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
 from hsadjudicate.state.filters import Filter
-from hsadjudicate.state.loading import Loaded, as_snapshot, load_state
+from hsadjudicate.state.loading import Loaded, load_state
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import WhereKeyword
-from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.selection import select_on_any
 from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import WAIT_SECONDS, Store
 from hsadjudicate.store.merge import MergeSummary, merge
@@ -215,20 +215,8 @@ class Project:
             yield [self._state(store) for store in self._named_or_all()]
 
     @contextmanager
-    def _reading(self) -> Iterator[Snapshot]:
-        """`_reading_state`, for what needs one label a post."""
-        with self._reading_state() as state:
-            yield as_snapshot(state)
-
-    @contextmanager
-    def _reading_scope(self, scope: Scope) -> Iterator[tuple[Snapshot, Scope]]:
-        """`_reading`, with the scope settled on that snapshot."""
-        with self._reading() as snapshot:
-            yield snapshot, scope.settled(self.store, snapshot)
-
-    @contextmanager
     def _reading_question(self, scope: Scope) -> Iterator[tuple[QuestionState, Scope]]:
-        """The same for any kind of question."""
+        """`_reading_state`, with the scope settled on it."""
         with self._reading_state() as state:
             yield state, scope.settled(self.store, state)
 
@@ -400,23 +388,18 @@ class Project:
     ) -> Iterator[QueueTable]:
         within("--limit", limit, 0)
         asked, selection = Scope.take(keywords), Filter.of(**keywords)
-        with self._reading_asked(asked) as (question,):
+        with self._reading_question(asked) as (state, scope):
             if selection.audit:
-                require_untelling(*question)
-            posts = self._select([question], selection.settled(), adjudicator)
-            yield QueueTable(*question, selection, posts[:limit])
+                require_untelling(self.store, state, scope)
+            posts = self._select([state], scope, selection.settled(), adjudicator)
+            yield QueueTable(self.store, state, scope, selection, posts[:limit])
 
-    @contextmanager
-    def _reading_asked(self, scope: Scope, every: bool = False) -> Iterator[list[Asked]]:
-        """`_reading_state`, or for `every` question, each with the scope settled on it."""
-        with self.store.reading():
-            stores = self.store.each_question() if every else [self.store]
-            yield Asked.each(self.store, list(map(self._state, stores)), scope)
-
-    def _select(self, asked: list[Asked], selection: Filter, adjudicator: str | None) -> Ints:
+    def _select(
+        self, states: list[QuestionState], scope: Scope, selection: Filter, adjudicator: str | None
+    ) -> Ints:
         """In a shard, decided means decided by this adjudicator."""
         name = adjudicator_name(adjudicator) if selection.shard else None
-        return passing_any(asked, selection, name)
+        return select_on_any(self.store, states, scope, selection, name)
 
     @_takes_question
     def decide(self, id: object, label: object = None, **keywords: Any) -> DecideSummary:
@@ -465,10 +448,13 @@ class Project:
         """`export`, for a caller that holds a review's filter and scope instead of keywords."""
         if options.all_questions and self._question:
             raise InputError("--question and --all-questions do not go together. Leave out one.")
-        with self._reading_asked(scope, options.all_questions) as asked:
-            posts = self._select(asked, selection.settled(everything=True), adjudicator)
-            others = [question_of(each).name for each in self._named_or_all()[len(asked) :]]
-            return export(asked, others, out, posts, options, progress)
+        with self._reading_question(scope) as (first, known):
+            others = self._named_or_all()[1:]
+            states = [first, *map(self._state, others if options.all_questions else ())]
+            posts = self._select(states, known, selection.settled(everything=True), adjudicator)
+            names = [] if options.all_questions else [question_of(each).name for each in others]
+            asked = Asked.each(self.store, states, known)
+            return export(asked, names, out, posts, options, progress)
 
     @_takes_question
     def guidelines(
@@ -624,8 +610,8 @@ class Project:
         from hsadjudicate.exporting import frames
 
         asked = Scope.of(split=split, raters=raters, where=where, **more)
-        with self._reading_asked(asked) as (question,):
-            return frames.votes(*question)
+        with self._reading_question(asked) as (state, scope):
+            return frames.votes(self.store, state, scope)
 
     @_takes_question
     def final_labels(
@@ -634,8 +620,8 @@ class Project:
         """Each post's final label and where it comes from."""
         from hsadjudicate.exporting import frames
 
-        with self._reading_asked(Scope.of(split=split, where=where, **more)) as (question,):
-            return frames.final_labels(*question)
+        with self._reading_question(Scope.of(split=split, where=where, **more)) as (state, scope):
+            return frames.final_labels(self.store, state, scope)
 
     @_takes_question
     def statistics(

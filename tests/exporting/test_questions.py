@@ -99,7 +99,7 @@ def test_a_filter_passes_a_post_for_any_question_unless_it_names_a_rater():
     whole = ("id", "--all-questions")
     assert cells("id", "--disagreement", "queue") == ["p1", "p3"]
     assert cells(*whole, "--disagreement", "queue") == ["p1", "p3", "p4"]
-    assert cells(*whole, "--disagreement", "queue", "--said", "ben=HATE") == ["p3", "p4"]
+    assert cells(*whole, "--disagreement", "queue", "--said", "ben=HATE") == ["p3"]
     assert cells(*whole, "--status", "decided") == cells(*whole, "--only-adjudicated") == ["p0"]
 
 

@@ -106,7 +106,7 @@ def test_only_models_are_scored_against_the_majority():
 
 def test_annotators_are_the_humans_without_the_reference():
     study(["HHNOH", "HNNON"], names=["a", "b", "c", "label", "m"])
-    with hsadjudicate.open() as project, project._reading() as snapshot:
+    with hsadjudicate.open() as project, project._reading_state() as snapshot:
         assert Scope.of(raters="annotators").chosen(snapshot) == [1, 2, 3]
     assert list(stats("--raters", "humans")["raters"]) == ["expert", "a", "b", "c"]
 

@@ -141,7 +141,7 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
     posts.finish(EXTRA)
     # We quoted this file ourselves, and a post may look like any number of rows.
     table.is_row = None
-    rows = table.rows
+    rows, brings_rule = table.rows, bool(question and question.min_share)
     if left_out_at is not None:
         rows = exported_questions.with_left_out(table, rows, left_out_at)
     for line, cells, votes in rows_with_votes(parser, columns, rows):
@@ -162,12 +162,13 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
                 overruled = _overruled(parser, line, decisions, labels) if question else ()
                 record = record._replace(decisions=(*overruled, *decisions))
         else:
-            if (question and question.min_share) or (left_out_at and cells[left_out_at]):
-                pass  # Its final label does not follow from all its votes by the default rule.
-            elif source == "majority":
-                if _BY_MAJORITY not in file.remarks:
+            if source == "majority":
+                if not (brings_rule or _BY_MAJORITY in file.remarks):
                     file.remarks.append(_BY_MAJORITY)
-            elif stated["final"].strip():
+            # The check knows only the default rule, and counts every vote.
+            elif stated["final"].strip() and not (
+                brings_rule or (left_out_at and cells[left_out_at])
+            ):
                 earlier = [vote for vote in votes if vote.rater.name not in added]
                 _check_final(parser, line, stated["final"], (*earlier, *(unknown or ())))
             if question:
