@@ -145,7 +145,8 @@ class _Said:
             case Heading(question=str(name)):
                 self._said = self._by_question[name]
             case Paragraph(text, notes):
-                text = " ".join(filter(None, [text, *self._new(notes)]))
+                if new := list(self._new(notes)):  # Joining would make plain text of any markup.
+                    text = " ".join(filter(None, [text, *new]))
                 return Paragraph(text) if text else None
             case Bullets(items):
                 return Bullets(new) if (new := list(self._new(items))) else None

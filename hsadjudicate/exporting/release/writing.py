@@ -35,7 +35,7 @@ from hsadjudicate.store.export import names_on_record
 from hsadjudicate.store.guidelines import Wording, list_versions, load_wording
 from hsadjudicate.store.imported_files import has_unpaired_ticks, list_imported_files
 from hsadjudicate.store.raters import StoredRater, list_raters
-from hsadjudicate.text import counted, listed_some, one_line
+from hsadjudicate.text import counted, fold, listed_some, one_line
 
 Describe = Callable[[Iterable[StoredRater]], Mapping[str, ModelDescription]]
 _OUR_DEFINITIONS = {
@@ -77,6 +77,13 @@ def _refuse_names_as_labels(
             )
 
 
+def _names_its_raters(state: QuestionState, people: set[str]) -> bool:
+    """Whether its annotators are named after it, as the columns `target_a` and `target_b` are."""
+    name, own = fold(state.question.name), [r for r in state.raters if r.role is Role.HUMAN]
+    is_shared = len(own) > 1 and all(name in fold(rater.name) for rater in own)
+    return is_shared and name not in map(fold, people)
+
+
 def _redactor(store: Store, states: Sequence[QuestionState], options: ReleaseOptions) -> Redactor:
     """It knows the people of every question, released or not."""
     raters = (rater for each in store.each_question() for rater in list_raters(each))
@@ -87,6 +94,7 @@ def _redactor(store: Store, states: Sequence[QuestionState], options: ReleaseOpt
     # A zip's member follows it in brackets.
     files += [part for name in files for part in re.split(r" \(|\)$", name) if "." in part[1:-1]]
     keep = (*(label for state in states for label in state.scheme.labels), *options.keep_words)
+    keep += tuple(state.question.name for state in states if _names_its_raters(state, people))
     return Redactor(people, [name for name in files if Path(name).suffix], keep)
 
 

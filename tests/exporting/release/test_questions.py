@@ -115,3 +115,11 @@ def test_a_column_or_a_question_that_would_give_votes_or_names_away_is_refused()
     with pytest.raises(InputError, match='labels of "coder" are the names'):
         project.release("out")
     assert not Path("out").exists()
+
+
+def test_a_question_keeps_its_name_where_its_raters_are_named_after_it():
+    project = make_posts(1)
+    project.add_question("target", ["x", "y"])
+    vote(project, "target", target_a=["x"], target_b=["x"])
+    project.release("out")
+    assert column("target") == {"p0": "x"}

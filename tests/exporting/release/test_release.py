@@ -138,7 +138,7 @@ def test_what_only_the_authors_know_is_asked_and_not_invented():
     make_project()
     command("release", "out")
     for topic in ("Licence", "Source", "Consent and privacy", "Annotators and pay", "Credit"):
-        assert f"## {topic}\n\n**TO FILL IN:**" in card()
+        assert f"## {topic}\n\n**TO FILL IN:**" in Path("out/README.md").read_text("utf-8")
     assert "Content warning" in card() and "license:" not in card()
     assert not {"license", "creator", "url"} & set(
         json.loads(Path("out/croissant.json").read_text())
