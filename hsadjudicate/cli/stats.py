@@ -56,6 +56,9 @@ def stats(db: Path, brief: bool | None, as_data: bool, top: int, **keywords: Any
     The original view has the votes as imported. The resolved view puts the decisions in the
     reference's place. The estimated view, from an audit, is what deciding every post would give.
 
+    With several questions it opens with a table of them all, and goes on with the first. A set has
+    MASI alpha and each label's figures. A follow-up's agreement is among the votes that apply.
+
     \b
     Example:
       hsadjudicate stats --split test --full
@@ -84,8 +87,9 @@ def stats(db: Path, brief: bool | None, as_data: bool, top: int, **keywords: Any
 def report(out: Path, db: Path, **keywords: Any) -> None:
     """Write a report for a paper: OUT.html, OUT.md or OUT.tex.
 
-    It opens with a summary of one page. An appendix has the methods, and tables and figures for all
-    posts and for each split. The figures are also saved as PDF and PNG in a folder beside it.
+    It opens with a summary of one page for each question. An appendix has the methods, and tables
+    and figures for all posts and for each split. The figures are also saved as PDF and PNG in a
+    folder beside it.
 
     \b
     Example:
@@ -120,7 +124,7 @@ def alt_test(db: Path, model: str, as_data: bool, top: int, **keywords: Any) -> 
     """Test whether MODEL could replace the annotators.
 
     It runs the published test, its balanced form, and both for a rater that always gives the
-    commonest label. --raters chooses the humans.
+    commonest label. --raters chooses the humans. Sets are compared by their MASI distance.
 
     \b
     Example:
@@ -145,7 +149,7 @@ def quality(db: Path, as_data: bool, top: int | None, **keywords: Any) -> None:
     """List the annotators by their kappa against the others, worst first.
 
     Those with too few votes to rank come last. `review --alone NAME` lists the posts on which one
-    of them stands alone.
+    of them stands alone. For a set, each kappa is pooled over its labels.
 
     \b
     Example:

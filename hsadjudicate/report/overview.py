@@ -239,7 +239,7 @@ class Overview:
         place = "" if results.has_every_post else f" ({shortened(results.scope, 2 * COLUMNS)})"
         scheme = results.question.scheme
         labels = fit(listed(_short(scheme.labels)), f"one of {len(scheme.labels)} labels")
-        labels = f"any of {len(scheme.labels)} labels" if scheme.multi else labels
+        labels = f"a set of up to {len(scheme.labels)} labels" if scheme.multi else labels
         yield f"This covers {counted(summary.posts, 'post')}{place}{among}, labelled as {labels}."
         humans, models = results.voters(Role.HUMAN), _short(results.voters(Role.MODEL))
         who = [f"the reference ({name})" for name in _short(results.voters(Role.REFERENCE))]

@@ -50,7 +50,7 @@ def questions_table(
     }
     notes = [f"Alpha is {listed(own, 'and')}."] if (own := list(filter(kinds.get, kinds))) else []
     if len(measured) < len(rows):
-        notes.append("With no alpha, no post has two people's votes.")
+        notes.append("A dash means that no post has two people's votes.")
     header = [
         "Question",
         "Posts",

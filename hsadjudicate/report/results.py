@@ -251,9 +251,13 @@ class Applying:
     whole: "Results"
 
     def __str__(self) -> str:
+        votes = counted(self.left_out, "vote")
+        which = (
+            f"leaves out {votes} whose rater had closed it" if self.left_out else "is all of them"
+        )
         return (
             f"This question is asked only if {self.condition}. Agreement is among the votes that "
-            f"apply, which leaves out {counted(self.left_out, 'vote')} whose rater had closed it."
+            f"apply, which {which}."
         )
 
 

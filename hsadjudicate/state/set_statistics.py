@@ -158,6 +158,8 @@ class Masi:
                 found[name], whole = self.of_votes(among, posts, view, views.get(more))
                 found |= {more: whole} if whole else {}
         moved = tuple({MOVED} & set(found["original"].caveats))
+        if state.follow_up:
+            counts = scope.counts(state.members[0].with_not_applicable, None, posts)
         for name, resolved in (("with_not_applicable", False), ("resolved", True)):
             if name in views:
                 figure = self._with_decisions(counts, posts, views[name], resolved=resolved)

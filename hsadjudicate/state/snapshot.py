@@ -94,7 +94,7 @@ class Snapshot(QuestionState):
 
     @cached_property
     def checks(self) -> VoteChecks:
-        """For a follow-up they count closing it as a vote, as no rater's posts were chosen."""
+        """For a follow-up they count closing it as a vote, so that it leaves no gap."""
         if self.set_checks:
             return self.set_checks()
         if self.follow_up:
@@ -147,6 +147,7 @@ class Snapshot(QuestionState):
     def _soundness(self, posts: Ints, settling: frozenset[Role]) -> Soundness:
         splits = np.flatnonzero(np.bincount(self.split[posts])).tolist()
         present = {None, *(self.splits[split] for split in splits)} if splits else set()
+        asked = self.checks.where_asked(self) if self.follow_up else self.checks
         return Soundness(
             reference=self.reference.name if self.reference else None,
             fits={name: fit for name, fit in self._fits() if fit.split in present},
@@ -157,7 +158,7 @@ class Snapshot(QuestionState):
             is_near_majority=self.checks.majority_columns.is_near,
             in_reference=self.checks.in_reference,
             in_decisions=self.in_decisions(),
-            chosen=self.checks.chosen(splits[0] if len(splits) == 1 < len(self.splits) else None),
+            chosen=asked.chosen(splits[0] if len(splits) == 1 < len(self.splits) else None),
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
             counts_not_applicable=isinstance(self, _WithNotApplicable),

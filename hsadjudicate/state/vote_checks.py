@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hsadjudicate.agreement.chosen_posts import PostGroups, divergence, find_chosen
 from hsadjudicate.agreement.copied_labels import copied_from
-from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Patterns
+from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
 from hsadjudicate.agreement.settled_columns import settling_roles
 from hsadjudicate.agreement.soundness import Answered, Chosen
 from hsadjudicate.agreement.tables import distinct_tallies, with_column
@@ -141,6 +141,15 @@ def majority_columns_among(
     return MajorityColumns(tuple(rater.name for rater in found), is_near)
 
 
+def _opened_by_votes(state: QuestionState) -> Mask:
+    """Whether each post would be asked the question, had nobody decided anything."""
+    parent, condition = state.parent, state.question.condition
+    if parent is None or condition is None:
+        return np.ones(len(state), dtype=np.bool_)
+    opens = parent.has_any(parent.undecided.final, condition.labels)
+    return np.asarray(opens[parent.pattern] & _opened_by_votes(parent))
+
+
 @dataclass(eq=False)
 class VoteChecks:
     """`pattern` and `split` have a row per post."""
@@ -152,6 +161,7 @@ class VoteChecks:
     split: Ints
     _chosen: dict[int | None, Chosen] = field(default_factory=dict, init=False)
     _in_decisions: tuple[int, tuple[str, ...]] = field(default=(-1, ()), init=False)
+    _where_asked: "VoteChecks | None" = field(default=None, init=False)
 
     @cached_property
     def majority_columns(self) -> MajorityColumns:
@@ -226,7 +236,7 @@ class VoteChecks:
 
     def chosen(self, split: int | None) -> Chosen:
         """Whose posts the votes chose, in the split of this number or in all."""
-        if not self._has_partial_people:
+        if not self._has_partial_people or (split is not None and split not in self.split):
             return Chosen()
         if split not in self._chosen:
             found, across = self._chosen_in(split), self._across_splits
@@ -236,6 +246,16 @@ class VoteChecks:
                 found.extra_votes or across.extra_votes,
             )
         return self._chosen[split]
+
+    def where_asked(self, follow_up: QuestionState) -> "VoteChecks":
+        """On the posts that the votes above a follow-up open, or that a person answered.
+
+        Many studies ask it only there. That choice of posts is the question's own, and no fault.
+        """
+        if self._where_asked is None:
+            asked = _opened_by_votes(follow_up) | follow_up.has_human_vote[follow_up.pattern]
+            self._where_asked = replace(self, pattern=self.pattern[asked], split=self.split[asked])
+        return self._where_asked
 
     def _posts(self, posts: Ints | slice, codes: NDArray[np.integer]) -> PostGroups:
         """For `find_chosen`. A label that is made of the annotators' votes says nothing of them."""

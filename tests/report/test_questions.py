@@ -149,6 +149,27 @@ def test_a_model_that_opens_a_follow_up_and_gives_no_answer_is_marked():
     assert figures["non_votes"]["bert"]["missing"] == 1
 
 
+def test_asking_a_follow_up_only_where_the_majority_opens_it_is_no_fault_but_a_tie_breaker_is():
+    rng, project = np.random.default_rng(0), make_posts(600, ["NOT", "HATE"])
+    project.add_question("kind", KINDS, if_="label=HATE")
+    opens = (rng.random(600) < 0.4) ^ (rng.random((4, 600)) < 0.12)
+    raters = ["ana", "ben", "cy", "bert"]
+    vote(
+        project, "label", **dict(zip(raters, np.where(opens, "HATE", "NOT").tolist(), strict=True))
+    )
+    guesses, asked = rng.random((4, 600)) < 0.4, opens[:3].sum(axis=0) >= 2
+    kinds = np.where(guesses, rng.choice(KINDS, (4, 600)), rng.choice(KINDS, 600))
+    answers = np.where(
+        [asked, asked, opens[3], asked & (kinds[0] != kinds[1])], kinds, None
+    ).tolist()
+    vote(project, "kind", dee=answers[0], eve=answers[1], bert=answers[2])
+    two = project.stats(question="kind")["annotators"]
+    assert not warnings_in(two)
+    vote(project, "kind", fay=answers[3])
+    figures = project.stats(question="kind")
+    assert (figures["tie_breakers"], figures["annotators"]["alpha"]) == (["fay"], two["alpha"])
+
+
 @pytest.mark.parametrize("raters", [(*PEOPLE, "bert"), ("ana", "ben", "bert")])
 def test_deciding_the_parent_moves_no_agreement_among_the_votes(raters):
     project = Study(raters).project
@@ -271,7 +292,7 @@ def test_masi_alpha_is_withheld_where_only_counts_of_ticks_are_known():
 
 
 def rare_labels(seed, posts=300, size=24):
-    """An open project with a set of mostly rare labels, and a maker of independent raters' ticks."""
+    """For a set of mostly rare labels: a maker of independent raters' ticks, and of figures."""
     rng, labels = np.random.default_rng(seed), [f"t{n}" for n in range(size)]
     project = make_posts(posts)
     project.add_question("topic", labels, multi=True)
@@ -422,5 +443,6 @@ def test_a_report_covers_every_question_with_its_own_figures(run):
     assert len(charts) > 3
     assert all(a != b and Path(a).exists() for a, b in combinations(charts, 2))
     run("report", "one.tex", "--question", "target")
-    assert "MASI" in (text := Path("one.tex").read_text(encoding="utf-8"))
+    text = Path("one.tex").read_text(encoding="utf-8")
+    assert "MASI" in text
     assert "slur" not in text
