@@ -55,7 +55,7 @@ def _pooled(sums: Floats) -> Floats:
 
 
 def _pooled_kappa(terms: Floats, weight: Ints, nobody: str) -> Statistic:
-    """As De Vries et al. (2008) pool it: all labels' disagreement over all that is expected."""
+    """One minus the disagreement on all the labels, over that which chance would give on all."""
     if not (met := terms[:, 0] > 0).any():
         return Statistic(None, 0, reason=nobody)
     terms, weight = terms[met], weight[met]

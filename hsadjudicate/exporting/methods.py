@@ -145,8 +145,8 @@ def _statistics(results: Results) -> Iterator[str]:
         yield (
             "Agreement on whole sets is Krippendorff's alpha with the MASI distance (Passonneau "
             "2006). A set's other figures take each label as a question of yes or no, and so does "
-            "the rule for final labels. An annotator's kappa is pooled over the labels (De Vries "
-            "et al. 2008), and the alt-test scores two sets by one minus their MASI distance."
+            "the rule for final labels. An annotator's kappa pools the labels' observed and "
+            "expected disagreement, and the alt-test compares two sets by their MASI distance."
         )
     if results.applying:
         yield (
@@ -236,6 +236,9 @@ def _adjudication(
             f"The guidelines had {versions} versions, and "
             f"{counted(outdated, 'post')} had a decision under another than the last."
         )
+
+
+def _audit(results: Results) -> Iterator[str]:
     audit, estimate = results.audit, results.summary.audit
     if audit and estimate and estimate.view:
         yield (
@@ -308,5 +311,6 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
             yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))
             yield from map(Verbatim, described[name].quotations)
         yield from _paragraphs(
-            once(_statistics(results)), _adjudication(store, state, scope, results)
+            once(_statistics(results)),
+            [*_adjudication(store, state, scope, results), *once(_audit(results))],
         )

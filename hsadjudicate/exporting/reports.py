@@ -52,10 +52,8 @@ def _slug(name: str) -> str:
 
 
 def _figures(state: QuestionState, scope: Scope, overview: Overview) -> dict[str, Chart]:
-    results, prefix = (
-        overview.results,
-        "all" if scope.split is None else f"split-{_slug(scope.split)}",
-    )
+    results = overview.results
+    prefix = "all" if scope.split is None else f"split-{_slug(scope.split)}"
     if isinstance(overview, SetOverview):
         plot = scores_plot(overview.of_set)
         return {"labels": replace(draw_groups(plot), name=f"{prefix}-labels")} if plot else {}
@@ -67,11 +65,9 @@ def _figures(state: QuestionState, scope: Scope, overview: Overview) -> dict[str
     counts = own_counts(as_snapshot(state), replace(scope, raters=tuple(names)))
     charts = draw(results, LiveCounts(counts, None).original(), names, prefix)
     if "accuracy" in charts and results.scored is not results:
-        caption = charts["accuracy"].caption
-        text = caption.replace(results.place, results.scored.place)
-        charts["accuracy"] = replace(
-            charts["accuracy"], caption=Stated(text, *summary.original.accuracy.values())
-        )
+        text = charts["accuracy"].caption.replace(results.place, results.scored.place)
+        marked = [figure for figure in summary.original.accuracy.values() if figure.caveats]
+        charts["accuracy"] = replace(charts["accuracy"], caption=Stated(text, *marked))
     return charts
 
 

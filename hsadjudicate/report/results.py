@@ -157,6 +157,9 @@ class NonVoteCounts:
     by_reference: Mapping[str, PostsAsked]
     unlabelled: PostsAsked
 
+    def in_total(self) -> "NonVoteCounts":
+        return NonVoteCounts(self.total, {}, PostsAsked(0, 0, 0, 0))
+
     def as_json(self) -> dict[str, Any]:
         by_label = {label: asdict(asked) for label, asked in self.by_reference.items()}
         return {**asdict(self.total), "by_reference": by_label}

@@ -29,9 +29,7 @@ class SetResults:
         return replace(
             first,
             summary=replace(first.summary, reference_to_final=()),
-            non_votes={
-                name: replace(counts, by_reference={}) for name, counts in first.non_votes.items()
-            },
+            non_votes={name: counts.in_total() for name, counts in first.non_votes.items()},
         )
 
     def furthest_from(self, margin: float) -> Results:

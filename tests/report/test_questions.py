@@ -175,7 +175,10 @@ def test_deciding_the_parent_moves_no_agreement_among_the_votes(raters):
     project = Study(raters).project
 
     def agreement():
-        frames = [project.statistics(question=name, by="site") for name in ("kind", "target")]
+        frames = (
+            project.statistics(question="kind", by="site"),
+            project.statistics(question="target"),
+        )
         among = "view in ('original', 'annotators') and (a.isna() or statistic == 'cohen')"
         return [frame.query(among, engine="python").to_csv(index=False) for frame in frames]
 
