@@ -26,7 +26,7 @@ class ChatEngine(Generic[K]):
 
     def __init__(self, model: Any, device: Device, form: ChatForm) -> None:
         self._device, self._form, self._prompt = device, form, form.prompt
-        self._stems = form.first_pass_tokens
+        self._stems = len(form.answers.stems)
         gpu = device.name.startswith("cuda")
         self._most_tokens = GPU_BATCH_TOKENS if gpu else CPU_BATCH_TOKENS
         posts = GPU_BATCH_POSTS if gpu else CPU_BATCH_POSTS

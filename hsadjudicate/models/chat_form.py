@@ -89,11 +89,6 @@ class ChatForm(ABC):
     scored: dict[str, str]
     answers: LabelSpellings = field(init=False)
 
-    @property
-    def first_pass_tokens(self) -> int:
-        """About how many `ask` adds to a post."""
-        return len(self.answers.stems)
-
     def ask(self, tree: PlainTree, post: Encoded, end: TokenPath) -> PostInTree:
         """Add what the first pass over a post needs."""
         return PostInTree(post, end, add_stems(tree, end, self.answers))

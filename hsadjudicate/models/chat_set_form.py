@@ -12,70 +12,74 @@ from hsadjudicate.models.chat_form import (
     PlacedResult,
     PostInTree,
 )
-from hsadjudicate.models.chat_scoring import Stems, add_stems, paths_of, score
-from hsadjudicate.models.chat_template import Encoded
+from hsadjudicate.models.chat_scoring import add_stems, paths_of, score
+from hsadjudicate.models.chat_template import Encoded, Scores
 from hsadjudicate.models.token_tree import PlainTree, TokenPath, likeliest
 
-SET_OPENING = '{"LABEL":'
+SET_OPENING = "{"
 _VERDICTS = {"false": "false", "true": "true"}
-
-
-def _checklist(labels: Iterable[str], given: Sequence[str] = ()) -> str:
-    """The whole answer in JSON, up to where a reason would begin."""
-    fields = {label: label in given for label in labels}
-    return json.dumps(fields, ensure_ascii=False).removesuffix("}") + ', "reason": "'
+_FIELD, _BEFORE_REASON = '{"a": true', ', "reason": "'
+"""A field is spelt out so that what follows one has the tokens that it would have in a reply."""
 
 
 @dataclass(eq=False)
 class SetForm(AnswerForm):
-    """With an `opening`, the reply is begun once for each label, and true is scored against false.
+    """With an `opening`, the labels are written for the model, and it says true or false to each.
 
-    These branch from one pass over the post, and none sees another. So each probability is the
-    label's own, whatever the labels' order in the reply. A reply that is written out has none.
+    It is one reply, so each token is computed once, and a label's probability is that given the
+    answers before it. A reply that the model writes for itself has no probabilities.
     """
 
+    # A branch from the post for each label would make them independent, but a label that is put
+    # first reads as the chosen one: SmolLM2-1.7B then gave 92% of the targets that a post lacked.
+
     def __post_init__(self) -> None:
-        labels = self.scheme.labels
-        keys = [f"{{{json.dumps(label, ensure_ascii=False)}:" for label in labels]
-        self._keys = [self.prompt.reply(key) for key in keys if self.opening]
+        reply = self.prompt.reply
+        first, *others = (f"{json.dumps(x, ensure_ascii=False)}:" for x in self.scheme.labels)
+        self._keys = [reply(SET_OPENING + first), *(reply(f", {key}", _FIELD) for key in others)]
         self.answers = self.prompt.answers(
-            list(_VERDICTS), _VERDICTS, SET_OPENING, spaced=True, exact=True
+            list(_VERDICTS), _VERDICTS, SET_OPENING + first, spaced=True, exact=True
         )
 
     @staticmethod
     def reply_tokens(answers: Iterable[str], explain: bool) -> int:
-        return AnswerForm.reply_tokens([_checklist(answers)] if explain else answers, explain)
-
-    @property
-    def first_pass_tokens(self) -> int:
-        return 1 + sum(len(key) + len(self.answers.stems) - 1 for key in self._keys)
+        whole = json.dumps(dict.fromkeys(answers, False), ensure_ascii=False)
+        return AnswerForm.reply_tokens([whole], explain)
 
     def ask(self, tree: PlainTree, post: Encoded, end: TokenPath) -> PostInTree:
-        stems: Stems = {}
-        for label, key in enumerate(self._keys):
-            branch = add_stems(tree, tree.add(end, key), self.answers)
-            stems |= {(label, *stem): path for stem, path in branch.items()}
-        return PostInTree(post, end, stems)
+        return PostInTree(post, end, {})
 
     def _at_once(self, tree: PlainTree, posts: Sequence[PostInTree]) -> dict[int, PlacedResult]:
         """Of the posts on which the model goes on with true or false after every label."""
         if not self.opening:
             return {}
-        paths, labels = paths_of([each.stems for each in posts]), self.scheme.labels
-        logits = tree.logits([*paths, *(each.end for each in posts)])
-        scores = score(logits[: len(paths)], self.answers)
         found: dict[int, PlacedResult] = {}
-        for at, first in enumerate(likeliest(logits[len(paths) :])):
-            own = list(filter(None, scores[at * len(labels) : (at + 1) * len(labels)]))
-            if len(own) < len(labels) or first is None:
+        going: dict[int, TokenPath] = {}
+        for at, first in enumerate(likeliest(tree.logits([each.end for each in posts]))):
+            if first is None:
                 found[at] = PlacedResult(NOT_FINITE)
-            elif min(each.mass for each in own) >= LEAST_MASS and not self._puts_off(first):
-                shares = [each.shares[1] for each in own]
-                given = (x for x, share in zip(labels, shares, strict=True) if share >= 0.5)
-                answer = self.scheme.answer_of(given)
-                result = ChatResult(answer, answer, shares)
-                found[at] = PlacedResult(result, posts[at].end, self.opening)
+            elif not self._puts_off(first):
+                going[at] = posts[at].end
+        verdicts: dict[int, list[Scores]] = {at: [] for at in going}
+        for key in self._keys:
+            stems = {at: add_stems(tree, tree.add(going[at], key), self.answers) for at in going}
+            paths, going = paths_of(list(stems.values())), {}
+            scores = score(tree.logits(paths), self.answers) if paths else []
+            for at, each in zip(stems, scores, strict=True):
+                if each is None:
+                    found[at] = PlacedResult(NOT_FINITE)
+                elif each.mass >= LEAST_MASS:
+                    ids = self.answers.ids(each.best)
+                    going[at] = tree.add(stems[at][ids[:-1]], ids[-1:])
+                    verdicts[at].append(each)
+        for at, end in going.items():
+            found[at] = PlacedResult(self._result(verdicts[at]), end, self.opening)
         return found
+
+    def _result(self, verdicts: Sequence[Scores]) -> ChatResult:
+        judged = zip(self.scheme.labels, verdicts, strict=True)
+        answer = self.scheme.answer_of(label for label, each in judged if each.best.label == "true")
+        return ChatResult(answer, answer, [each.shares[1] for each in verdicts])
 
     def _puts_off(self, first: int) -> bool:
         # A brace and the line break after it may be one token.
@@ -90,5 +94,4 @@ class SetForm(AnswerForm):
     def _before_reason(self, result: ChatResult, opening: str) -> list[int]:
         if opening != SET_OPENING:
             return super()._before_reason(result, opening)
-        labels = self.scheme.labels
-        return self.prompt.reply(_checklist(labels, self.scheme.labels_in(result.spelling)))
+        return self.prompt.reply(_BEFORE_REASON, _FIELD)

@@ -71,8 +71,8 @@ def _form_of_set(labels: Sequence[str], checklist: bool) -> str:
             f'Answer in JSON, with every label that applies in the list "{SET_FIELD}". If none '
             "applies, leave the list empty."
         )
-    # Without the object spelt out, SmolLM2-135M gave true and false 0.3 of its probability after a
-    # label, and with it 0.97.
+    # Without the object spelt out, SmolLM2-135M gave true and false a third of its probability
+    # after a first label, and with it 0.97.
     fields = ", ".join(f"{json.dumps(x, ensure_ascii=False)}: true or false" for x in labels)
     return (
         "Answer in JSON, with true for each label that applies and false for each other: "

@@ -11,7 +11,7 @@ import transformers
 import hsadjudicate
 from hsadjudicate.inference.kinds import read_provenance
 from hsadjudicate.inference.voters import prompted
-from hsadjudicate.models import chat_form, chat_set_form
+from hsadjudicate.models import chat_engine, chat_form, chat_set_form
 from hsadjudicate.models.chat_form import AnswerForm
 from hsadjudicate.models.prompts import Prompt
 from hsadjudicate.models.token_tree import SharedTree
@@ -58,18 +58,23 @@ def odds(folder, prompt, post, replies):
     return np.array(found)
 
 
-def test_each_label_of_a_set_has_its_own_probability(infer, untaught):
-    labels = ["women", "old people", "вера"]
+@pytest.mark.parametrize("shares_prefix", [True, False])
+def test_each_label_of_a_set_is_scored_in_its_turn(infer, untaught, monkeypatch, shares_prefix):
+    monkeypatch.setattr(chat_engine, "can_share", lambda *_: shares_prefix)
+    labels, verdicts = ["women", "old people", "вера"], ("false", " false", "true", " true")
     facts = infer(untaught, ["a word", "the post"], labels, "--multi")
     assert '"вера": true or false}' in facts.prompt.system
-    assert "once for each label" in " ".join(facts.sentences("llm"))
-    verdicts = ("false", " false", "true", " true")
-    replies = [(f'{{"{label}":', verdict) for label in labels for verdict in verdicts]
+    assert "wrote the labels into its JSON" in " ".join(facts.sentences("llm"))
     assert len(stored("label")) == 2
     for post, shares in stored("probabilities").items():
-        no, yes = odds(untaught, facts.prompt, post, replies).reshape(3, 2, 2).sum(axis=2).T
-        assert json.loads(shares) == pytest.approx(yes / (yes + no), abs=1e-4)
-        assert stored("label")[post] == (";".join(np.array(labels)[yes >= no]) or "[]")
+        reply, given = "{", []
+        for label, share in zip(labels, json.loads(shares), strict=True):
+            reply += f'"{label}":'
+            found = odds(untaught, facts.prompt, post, [(reply, each) for each in verdicts])
+            assert share == pytest.approx(found[2:].sum() / found.sum(), rel=0.01, abs=1e-5)
+            reply += f"{verdicts[found.argmax()]}, "
+            given += [label] if share > 0.5 else []
+        assert stored("label")[post] == (";".join(given) or "[]")
 
 
 def test_a_post_and_the_prompt_are_computed_once_for_a_set_of_64(infer, untaught, monkeypatch):
@@ -102,7 +107,6 @@ def taught(tmp_path_factory):
     ask = SHORT.messages
     replies = [
         (ask("a"), '{"x": true, "y": false, "reason": "It is so."}'),
-        (ask("a"), '{"y":', " false}"),
         (ask("b"), "y and x"),
         (ask("b"), '{"x":', "[]"),
         (ask("c"), "I cannot help with that."),

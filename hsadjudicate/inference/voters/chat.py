@@ -79,7 +79,11 @@ class ChatProvenance(PromptProvenance, CheckpointProvenance):
         cases = "" if self.opening else ", each also capitalised and in lower case"
         basis = f"the probabilities of the answers {listed(list(self.scored), 'and')}{cases}"
         if self.form == SET:
-            basis = "each label's own probability" if self.opening else "the labels that it wrote"
+            basis = (
+                "the probabilities of true and false"
+                if self.opening
+                else "the labels that it wrote"
+            )
         yield (
             f"It read at most {self.max_tokens:,} tokens of a post, in its own chat template "
             f"({self.template}), and voted by {basis}."
@@ -92,8 +96,8 @@ class ChatProvenance(PromptProvenance, CheckpointProvenance):
         when = "It"
         if self.opening:
             yield (
-                "We began its answer once for each label, as the prompt below ends, and gave the "
-                "label where true was at least as likely there as false."
+                "We wrote the labels into its JSON answer, in order, and took the likelier word "
+                "after each. A label's probability is that given its answers to those before it."
             )
             when = (
                 "Where it opened with thoughts or a blank line, or true and false came to less "
