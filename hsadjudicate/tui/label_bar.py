@@ -87,8 +87,12 @@ class LabelBar:
         draft, title = self.draft, self._title()
         if not draft.typed:
             return [title, Span(f"Type to find one of {found} labels.", "muted")]
-        does = "ticks or unticks" if draft.question.scheme.multi else "decides"
-        hint = f"  Enter {does} ▶, ↑↓ move, Esc clears" if found else "  No such label. Esc clears"
+        does = "toggles" if draft.question.scheme.multi else "decides"
+        hint = (
+            f"  {found} found. Enter {does} ▶, Esc clears"
+            if found
+            else "  No such label. Esc clears"
+        )
         typed = Span(f"{draft.typed[-self.width // 4 :]}▏", "strong")
         return [title, Span("Find: "), typed, Span(hint, "muted" if found else "warning")]
 

@@ -67,9 +67,8 @@ class Pane(Widget):
         ]
         if (below := len(lines) - height - self._offset) > 0 and height > self.pinned + 1:
             shown[-1] = [self.down._replace(text=f"↓ {below + 1} more lines{self.down.text}")]
-        for y in range(height):
-            if shown[y : y + 1] != self._shown[y : y + 1]:
-                self.refresh(Region(0, y, width, 1))
+        if changed := [y for y in range(height) if shown[y : y + 1] != self._shown[y : y + 1]]:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
         self._shown = shown
 
     def heading(self, *spans: Span) -> Line:

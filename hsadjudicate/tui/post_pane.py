@@ -47,6 +47,7 @@ class PostPane(Pane):
         super().__init__("post")
         self._session, self._keys, self._mask = session, keys, mask
         self._post: int | None = None
+        self._question: int | None = None
         self._needed: deque[int] = deque([0], maxlen=_STEADY_POSTS)
         self.names = False
         """Whether every voter's name and probabilities are shown, whatever room they take."""
@@ -63,12 +64,13 @@ class PostPane(Pane):
             self._session.aim.painted(None)  # The post before it is still on the screen.
             raise
         self.show([*lines, *copies], from_top=post != self._post)
-        if post == self._post:
+        question = card.question if card else None
+        if (post, question) == (self._post, self._question):
             self._needed.pop()
         elif self._needed[-1] >= room:  # One very long post does not keep the list away.
             self._needed[-1] = 0
         self._needed.append(len(lines) + min(len(copies), _COPY_LINES))
-        self._post = post
+        self._post, self._question = post, question
         return max(0, min(room - 1, self._height_within(room)))
 
     def _height_within(self, room: int) -> int:

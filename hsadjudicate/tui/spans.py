@@ -43,7 +43,12 @@ def width_of(line: Line) -> int:
 
 def fit(text: str, width: int) -> str:
     """The text on one line of exactly this many cells, padded or cut with an ellipsis."""
-    text = one_line(text[: 4 * width + 40])
+    return _fit(text[: 4 * width + 40], width)
+
+
+@lru_cache(maxsize=4096)
+def _fit(text: str, width: int) -> str:
+    text = one_line(text)
     if cell_len(text) > width > 0:
         return set_cell_size(text, width - 1) + "…"
     return set_cell_size(text, max(width, 0))

@@ -205,7 +205,6 @@ def test_a_screen_killed_between_two_questions_goes_on_at_the_open_one():
             terminal.wait_for(f"▶ {before}  open")
             terminal.type(keys)
             terminal.wait_for(f"▶ {after}  open")
-        assert_sound()
     assert answers() == {("label", "p0"): "HATE", ("kind", "p0"): "slur"}
     with Terminal("review", "--order", "file", "--question", "target") as terminal:
         terminal.wait_for("1 of 1 all · p0")

@@ -111,6 +111,7 @@ def test_each_question_takes_only_the_keys_that_were_aimed_at_it():
         for seed, (key, result, stored) in zip(range(STEPS // 2), cycle(script)):
             typist = Typist(terminal, seed)
             typist.in_parts(typist.draw.choice(NOT_KEYS))
+            terminal.pause(0.3)
             typist.draw.choice([typist.paste, typist.unmarked_paste])()
             terminal.pause(0.3)
             terminal.hold(key, typist.draw.uniform(0.25, 0.66), typist.draw.uniform(25, 30))
