@@ -103,7 +103,7 @@ class LabelBar:
         if not draft.typed:
             digits = 0 if self.keys.types("1") else DIGIT_KEYS
             marks = [str(place + 1) if place < digits else "" for place in range(len(found))]
-        longest = self.width // 3 - 8 if len(found) > 3 else self.width - 8
+        longest = max(12, self.width // 3 - 8) if len(found) > 3 else self.width - 8
         items = [
             self._item(label, mark, cut(label, longest, found))
             for label, mark in zip(found, marks, strict=True)

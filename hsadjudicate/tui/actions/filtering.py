@@ -75,8 +75,9 @@ class QualityMenu(Menu[str]):
 
     hint = "Enter lists the posts on which they stand alone, Esc closes"
 
-    def __init__(self, quality: QualityResults) -> None:
+    def __init__(self, quality: QualityResults, question: str) -> None:
         annotators, caption = quality.annotators, "Annotators against the others, worst first"
+        caption = f"{question}: {caption}" if question else caption
         table, *caveats = footnoted([quality.table(caption, annotators)])
         assert isinstance(table, PrintedTable)
         ranks = [f"{n + 1:,}" for n in range(len(quality.ranked))]
@@ -246,7 +247,7 @@ class Filtering(Actions):
         )
         if not quality.annotators:
             raise InputError(NO_ANNOTATORS)
-        alone = await self.ask(QualityMenu(quality))
+        alone = await self.ask(QualityMenu(quality, figures_of(self.session, member=False)))
         self._require_leading(live)
         self._visit(alone=alone)
 
