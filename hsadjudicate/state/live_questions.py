@@ -1,7 +1,6 @@
 """The questions under review, each with its live figures, kept in step with the file."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -28,15 +27,33 @@ class LiveQuestion:
             mine,
         )
         self.selector = Selector(snapshot, scope.raters)
+        self._members: list[LiveState] = []
+        self._behind: list[tuple[LiveState, Ints, Ints]] = []
+        """Figures that have yet to follow the last decisions, with `follow`'s arguments."""
 
-    @cached_property
+    @property
     def members(self) -> list[LiveState]:
         """The figures of each label of a set, or else the question's."""
-        return [LiveState(each, self.scope, self.selector) for each in members_of(self.snapshot)]
+        self.settle()
+        self._members = self._members or [
+            LiveState(each, self.scope, self.selector) for each in members_of(self.snapshot)
+        ]
+        return self._members
+
+    def note_groups(self, posts: Ints) -> None:
+        """Call it before the snapshot, or its parent, takes in decisions on these posts."""
+        self._behind = [(state, posts, state.groups(posts)) for state in self.counted()]
+
+    def settle(self) -> None:
+        """Let the figures follow. That can wait until they are read, as it is slow for a set."""
+        while self._behind:
+            state, posts, before = self._behind.pop()
+            state.follow(posts, before)
 
     def counted(self) -> Iterator[LiveState]:
         """All the figures that have been counted, and so must follow the decisions."""
-        for member in vars(self).get("members", ()):
+        self.settle()
+        for member in self._members:
             yield from dict.fromkeys([member, member.whole])
 
     def selector_for(self, scope: Scope) -> Selector:
@@ -90,27 +107,23 @@ class LiveQuestions:
             posts = posts[posts < len(first)]
             news = [self._outcomes(store, each, since) for each in self.every]
             changed: list[QuestionState | None] = []
+            # A follow-up's groups depend on its parent, so all are noted before any changes.
             for each, new in zip(self.every, news, strict=True):
                 if each.snapshot.parent in changed or each.snapshot.is_changed_by(new):
                     changed.append(each.snapshot)
-            # A follow-up's groups depend on its parent, so all are noted before any changes.
-            before = {
-                state: state.groups(posts)
-                for each in self.every
-                if each.snapshot in changed
-                for state in each.counted()
-            }
+                    each.note_groups(posts)
             recounts = [
                 self._take_in(store, each, new, posts, since, revision)
                 for each, new in zip(self.every, news, strict=True)
             ]
         for each, has_new_deciders in zip(self.every, recounts, strict=True):
-            for state in each.counted():
-                if has_new_deciders:
-                    state.count(state.scope)
-                elif state in before:
-                    state.follow(posts, before[state])
+            for state in each.counted() if has_new_deciders else ():
+                state.count(state.scope)
         return posts
+
+    def settle(self) -> None:
+        for each in self.every:
+            each.settle()
 
     @staticmethod
     def _outcomes(store: Store, question: LiveQuestion, since: int) -> Outcomes:

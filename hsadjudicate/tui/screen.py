@@ -45,6 +45,9 @@ TYPE_AHEAD_SECONDS = 1.0
 _QUIET_SECONDS = 0.25
 """Intervals are worked out once the figures have stood still for this long."""
 
+_PAINT_SECONDS = 0.03
+"""The figures that are out of view follow a decision this much later, once it is painted."""
+
 _IGNORED_SECONDS = 2.0
 """Word of ignored input outlasts later keys for this long, so that a quick reviewer sees it."""
 
@@ -400,6 +403,12 @@ class ReviewScreen(Screen[None]):
             self._show_bar(self._hints, key_bar(self.keys, width, set(self.available())))
             self._show_posts(card)
             self._show_figures()
+        if len(self.session.questions) > 1:
+            self.set_timer(_PAINT_SECONDS, self._settle)
+
+    def _settle(self) -> None:
+        with self.in_background():
+            self.session.loaded.settle()
 
     def _show_posts(self, card: FullPost | None) -> None:
         """Share out the rows: first to the post, then the list, then the labels' definitions."""
