@@ -20,7 +20,7 @@ _ANY_OTHER, _OTHERS_NAMED = "*", 10
 _BLANKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", ".", ""}
 """How programs and people write an empty cell. These are no answer that anyone gave."""
 NO_ANSWERS = {*_BLANKS, "?", "skip", "skipped"}
-_NOT_ASKED = {*_BLANKS, "not applicable", "(not applicable)"}
+NOT_ASKED = {*_BLANKS, "not applicable", "(not applicable)"}
 """How studies fill in a follow-up that was not asked."""
 _NO_ANSWER = "an answer has no label, so it adds no vote."
 _NO_LABEL = f"{_NO_ANSWER} If a blank stands for a label, pass --map '=LABEL'."
@@ -208,7 +208,7 @@ class VoteParser:
         """In a set, "none" may as well be the empty one, so there it takes --map."""
         key, options = label_key(spelling), self.file.options
         is_none = key == "none" and (key in self._no_vote or not self.scheme.multi)
-        return bool(options.if_) and (is_none or key in _NOT_ASKED) and not self.find(spelling)
+        return bool(options.if_) and (is_none or key in NOT_ASKED) and not self.find(spelling)
 
     def _is_abstention(self, cell: str) -> bool:
         """Whether a cell that gave no vote is still an answer, as "unsure" is."""

@@ -245,7 +245,7 @@ class ImportSummary:
     unread_questions: tuple[str, ...] = ()
     """What else the files answer, as their layouts know."""
     command: str | None = None
-    """The command that was run in place of the user's, after --guess or a yes."""
+    """The commands, one a line, that were run in place of the user's, after --guess or a yes."""
     advice: str | None = None
     """A command that reads columns which look like votes, and were not read."""
 
@@ -331,7 +331,7 @@ class ImportSummary:
 
     @property
     def lines(self) -> list[str]:
-        lines = ["Read as:", f"  {self.command}"] if self.command else []
+        lines = ["Read as:", *(f"  {x}" for x in self.command.split("\n"))] if self.command else []
         if self.is_one_of_several or self.scheme.multi:
             lines.append(self._heading())
         lines += (line for file in self.files for line in file.lines(self.scheme))

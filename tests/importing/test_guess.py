@@ -8,7 +8,7 @@ import pytest
 
 import hsadjudicate
 from hsadjudicate.importing.suggestion import sample
-from tests.importing.stored import query, texts
+from tests.importing.stored import answers, kept_columns, query, questions, texts
 from tests.importing.tables import Study, commands, majority, roles, stored_votes, write
 
 H, R, M = "human", "reference", "model"
@@ -92,16 +92,21 @@ def test_what_is_worked_out_from_the_votes_is_not_read_as_one(run):
 
 
 @pytest.mark.parametrize(
-    "names",
+    ("names", "count"),
     [
-        ("toxic", "obscene", "insult"),
-        ("Sub1_Giftig", "Sub2_Spannend", "Sub3_Sachlich"),
-        ("Q1", "Q2", "Q3"),
-        ("is_rude", "is_funny", "is_long"),
+        (("toxic", "obscene", "insult"), 1),
+        (("Sub1_Giftig", "Sub2_Spannend", "Sub3_Sachlich"), 3),
+        (("Q1", "Q2", "Q3"), 3),
     ],
 )
-def test_properties_of_a_post_are_not_taken_for_raters_though_they_agree(run, names):
+def test_properties_of_a_post_are_not_taken_for_raters_though_they_agree(run, names, count):
     study = Study()
+    guess(run, {"text": study.texts, **{x: study.votes() for x in names}})
+    assert (roles(), len(questions()), kept_columns()) == ({"expert": R}, count, [])
+
+
+def test_properties_that_nobody_need_have_judged_are_shown_but_not_taken(run):
+    study, names = Study(), ("is_rude", "is_funny", "is_long")
     result = guess(run, {"text": study.texts, **{x: study.votes() for x in names}}, code=2)
     assert len(commands(result.stderr)) == 3
     assert not any("--rater" in command for command in commands(result.stderr))
@@ -120,18 +125,18 @@ def test_columns_of_unknown_sense_that_do_not_agree_are_shown_but_not_taken(run,
     "name", ["{topic}_{n}", "annotator{n}_{topic}", "{who}_{topic}", "客観{n}_{topic}"]
 )
 @pytest.mark.parametrize("topics", [("hate", "irony"), ("kpina", "grozba")])
-def test_of_two_questions_it_shows_both_and_takes_neither(run, name, topics):
+def test_of_two_questions_it_reads_both(run, name, topics):
     table = {"text": Study().texts}
     for seed, topic in enumerate(topics):
         study = Study(seed=seed)
         for n, who in enumerate(("ana", "ben"), 1):
             table[name.format(topic=topic, n=n, who=who)] = study.votes(0.9)
-    shown = commands(guess(run, table, code=2).stderr)
-    assert not Path("hsadjudicate.db").exists()
-    assert len(shown) == 2
-    for topic, command in zip(topics, shown, strict=True):
-        run(*command, "--db", f"{topic}.db")
-        assert list(roles(f"{topic}.db")) == [column for column in table if topic in column]
+    guess(run, table)
+    assert list(questions()) == list(topics)
+    for topic in topics:
+        stored = list(answers(topic).values())
+        assert [stored[::2], stored[1::2]] == [its for x, its in table.items() if topic in x]
+    assert len(roles()) == 2
 
 
 def test_a_follow_up_question_is_no_rival(run):
@@ -143,7 +148,8 @@ def test_a_follow_up_question_is_no_rival(run):
             study.rng.choice(["one", "many"]) if x == "1" else "none" for x in votes
         ]
     guess(run, table)
-    assert roles() == {"abuse_1": H, "abuse_2": H}
+    assert roles() == {"1": H, "2": H}
+    assert questions() == {"abuse": "0,1", "target": "many,one if abuse=1"}
 
 
 def test_the_users_options_win(run):
@@ -222,11 +228,10 @@ def test_a_label_that_only_the_model_gives_counts_against_it(run):
     assert stored_votes()["predicted"] == (M, said)
 
 
-def test_sets_of_labels_are_no_votes(run):
+def test_sets_of_labels_are_no_lists_of_votes(run):
     study = Study(("race", "gender", "race;gender", "gender;race"))
-    result = guess(run, {"text": study.texts, "ana": study.votes(), "ben": study.votes()})
-    assert "--guess found no votes" in result.stderr
-    assert roles() == {}
+    guess(run, {"text": study.texts, "ana": study.votes(), "ben": study.votes()})
+    assert (roles(), questions()) == ({"ana": H, "ben": H}, {"label": "any of gender,race"})
 
 
 def long_rows(study, raters=("w1", "w2", "w3"), **per_post):
@@ -493,7 +498,7 @@ def test_a_few_changed_votes_are_passed_over_but_a_second_round_is_refused(run):
 
 def tallies():
     rows = query(
-        "SELECT post, label FROM votes JOIN raters ON id = rater WHERE role != 'reference'"
+        "SELECT post, label FROM votes JOIN roles USING (question, rater) WHERE role != 'reference'"
     )
     return [sorted(label for post, label in rows if post == n) for n in range(len(texts()))]
 

@@ -70,8 +70,9 @@ def counted_labels(posts: PostColumns) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(1000)
-def _count(cell: str) -> int | None:
-    text = cell.strip().lower()
+def count_in(cell: str, *, keep_last: bool = False) -> int | None:
+    """A rater who saw a post twice may have "1, 0" in a box. `keep_last` takes the later."""
+    text = (cell.rpartition(", ")[2] if keep_last else cell).strip().lower()
     whole = re.fullmatch(r"([0-9]{1,12})(?:[.,]0{1,2})?", text)
     return int(whole[1]) if whole else _WORDS.get(text)
 
@@ -103,10 +104,10 @@ class CountColumns:
             self._raters_in = itemgetter(posts.assign(posts.table.require(raters), "raters"))
 
     def counts(self, line: int, cells: list[str]) -> list[tuple[str, int]]:
-        found = []
+        found, keep_last = [], self._posts.file.options.keep_last
         for index, label in self._labels.items():
             if cells[index].strip():
-                if (count := _count(cells[index])) is None:
+                if (count := count_in(cells[index], keep_last=keep_last)) is None:
                     if self._posts.parser.means_no_vote(line, cells[index]):
                         continue
                     raise self._posts.file.error(
@@ -134,7 +135,7 @@ class CountColumns:
 
     def _sets(self, line: int, ticks: list[tuple[str, int]], raters: str) -> list[tuple[str, int]]:
         """Sets that have these ticks between them, each with how many raters it stands for."""
-        file, size = self._posts.file, _count(raters)
+        file, size = self._posts.file, count_in(raters)
         if size is None or size < max(count for _, count in ticks):
             raise file.error(
                 line, f"it has more ticks for a label than {quoted(raters)} raters. Check --out-of."

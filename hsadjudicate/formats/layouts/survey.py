@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.file_question import FileQuestion
@@ -94,7 +95,7 @@ def _collect(
     ahead.options = replace(file.options, label_column=column, mapping={})
     answers = _Collector(ahead, Scheme.of(file.options.labels or DEFAULT_SCHEME.labels, multi=True))
     with suppress(InputError):  # The import itself says what is wrong with the file.
-        for _ in read(ahead, answers):
+        for _ in islice(read(ahead, answers), file.options.most_rows):
             pass
     problem = answers.problem or (FREE_TEXT if may_be_text and answers.is_like_text() else "")
     name = re.sub(r"(?i)^answer\.(taskAnswers\.)?", "", column or FIRST_NAME)

@@ -1,19 +1,28 @@
 """Runs an import. Where it is refused or leaves votes unread, says which command would work."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.formats.options import ImportOptions
-from hsadjudicate.importing.files import FileProgress, import_inputs
+from hsadjudicate.importing.files import FileProgress
 from hsadjudicate.importing.refusals import ContradictionError
 from hsadjudicate.importing.suggestion.finder import ReadingFinder
-from hsadjudicate.importing.suggestion.proposals import Proposal
-from hsadjudicate.importing.suggestion.trials import TRIAL_ROWS, ImportJob, Reading, is_sensible
+from hsadjudicate.importing.suggestion.names import is_harmless
+from hsadjudicate.importing.suggestion.sample import meaning
+from hsadjudicate.importing.suggestion.steps import Proposal
+from hsadjudicate.importing.suggestion.trials import (
+    TRIAL_ROWS,
+    FurtherError,
+    ImportJob,
+    Reading,
+    is_sensible,
+)
 from hsadjudicate.importing.summary import ImportSummary
 from hsadjudicate.records import Role
-from hsadjudicate.scheme import MAX_LABELS
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import counted, listed, listed_some, one_line
 
 Confirm = Callable[[str], bool]
@@ -26,9 +35,7 @@ _NOT_SENSIBLE = (
     "--guess found no sensible reading: its raters would share no post or no label, or its posts "
     "would be in the project twice. Name the columns with options."
 )
-_NONE_FOUND = (
-    f"--guess found no votes. A column of them has 2 to {MAX_LABELS} labels, and one in each cell."
-)
+_NONE_FOUND = "--guess found no votes. If a column holds some, name it with --reference or --rater."
 
 
 class _UnsureError(InputError):
@@ -47,9 +54,9 @@ class AdvisedImport:
     def run(self, options: ImportOptions) -> ImportSummary:
         given = replace(options, guess=False)
         if self._confirm and not options.guess and (reading := self._offer_first(given)):
-            return self._take(reading.options)
+            return self._take(reading.proposal)
         try:
-            summary = self._guess(given) if options.guess else self._import(given)
+            summary = self._guess(given) if options.guess else self._import(Proposal(given))
         except (ContradictionError, _UnsureError):
             raise
         except InputError as error:
@@ -60,7 +67,7 @@ class AdvisedImport:
                 raise InputError(advice) from error
             if not self._confirm(f"Error: {advice}"):
                 raise InputError("The command was not run.") from error
-            return self._take(readings[0].options)
+            return self._take(readings[0].proposal)
         if not summary.kept_columns:
             return summary
         if options.guess:
@@ -68,36 +75,45 @@ class AdvisedImport:
         with suppress(HsadjudicateError):  # The work is done, so want of advice must not fail it.
             if readings := self._with_more_votes(given, summary):
                 unread = "Some columns" if summary.votes else "No votes were read, but some columns"
-                return replace(
-                    summary, advice=f"{unread} look like votes.\n{self._shown(readings)}"
-                )
+                is_done = all(reading.proposal.options == given for reading in readings)
+                what = "answers to other questions" if is_done else "votes"
+                shown = self._shown(readings, done=given)
+                return replace(summary, advice=f"{unread} look like {what}.\n{shown}")
         return summary
 
-    def _import(self, options: ImportOptions, *checks: _Check) -> ImportSummary:
-        with self._job.transaction(options.dry_run) as store:
-            summary = import_inputs(store, self._job.inputs(options), options, self._progress)
+    def _import(self, proposal: Proposal, *checks: _Check) -> ImportSummary:
+        with self._job.transaction(proposal.options.dry_run) as store:
+            summary = self._job.run(store, proposal, self._progress)
             if not all(check(summary) for check in checks):
                 raise InputError(_NOT_SENSIBLE)
         return summary
 
-    def _take(self, options: ImportOptions, *checks: _Check) -> ImportSummary:
-        summary = self._import(options, *checks)
-        return replace(summary, command=self._job.command(self._job.path, options))
+    def _take(self, proposal: Proposal, *checks: _Check, is_last: bool = True) -> ImportSummary:
+        """Unless this `is_last` try, a further question that fails may yet be read another way."""
+        try:
+            summary = self._import(proposal, *checks)
+        except FurtherError as error:
+            if not is_last:
+                raise InputError(str(error)) from error
+            return self._take(proposal.without(error.question, str(error)), *checks)
+        command = "\n".join(self._job.command(self._job.path, step) for step in proposal.steps)
+        return replace(summary, command=command, advice="\n".join(proposal.notes) or None)
 
     def _guess(self, given: ImportOptions, *, thorough: bool = False) -> ImportSummary:
         """The import itself is the last trial. If it fails, every row is looked at."""
         finder = ReadingFinder(self._job, thorough=thorough)
         try:
-            options = self._likeliest(finder, given)
+            proposal = self._likeliest(finder, given)
             if not finder.has_seen_all:
-                return self._take(options, is_sensible, _joins_rows)
-            return self._take(options) if options == given else self._take(options, is_sensible)
+                return self._take(proposal, is_sensible, _joins_rows, _follows, is_last=False)
+            is_given = proposal.options == given
+            return self._take(proposal) if is_given else self._take(proposal, is_sensible)
         except InputError as error:
             if finder.has_seen_all or isinstance(error, ContradictionError | _UnsureError):
                 raise
         return self._guess(given, thorough=True)
 
-    def _likeliest(self, finder: ReadingFinder, given: ImportOptions) -> ImportOptions:
+    def _likeliest(self, finder: ReadingFinder, given: ImportOptions) -> Proposal:
         with self._job.transaction(True):  # It adds to an error that nothing was imported.
             proposals = finder.proposals_or_error(given)
         readings = finder.readings(proposals, given, quick=True)
@@ -106,10 +122,10 @@ class AdvisedImport:
             raise _UnsureError(
                 f"--guess cannot choose, as {doubt}. Nothing was imported.\n{self._shown(readings)}"
             )
-        if not readings and proposals and proposals[0].options != given:
+        if not readings and proposals and proposals[0].steps != (given,):
             # It is refused, and any error of its own names the cause.
-            self._import(proposals[0].options, lambda summary: False)
-        return readings[0].options if readings else given
+            self._take(proposals[0], lambda summary: False)
+        return readings[0].proposal if readings else Proposal(given)
 
     def _repairs(self, given: ImportOptions) -> list[Reading]:
         with suppress(InputError):
@@ -125,7 +141,7 @@ class AdvisedImport:
     def _offer_first(self, given: ImportOptions) -> Reading | None:
         """Posts cannot be removed, so an import that would miss every vote is asked about first."""
         finder = ReadingFinder(self._job)
-        proposals = [x for x in finder.proposals(given, extend=True) if x.options != given]
+        proposals = [x for x in finder.proposals(given, extend=True) if x.steps != (given,)]
         as_given = proposals and self._job.attempt(Proposal(given), is_partial=True)
         if not as_given or as_given.summary.votes:
             return None
@@ -145,12 +161,12 @@ class AdvisedImport:
             proposals += [
                 x for x in finder.proposals(replace(given, raters=())) if x.options.rater_column
             ]
-        likely = [x for x in proposals if x.options != given and (x.is_sure or not summary.votes)]
+        likely = [x for x in proposals if x.steps != (given,) and (x.is_sure or not summary.votes)]
         for proposal in (likely or finder.further_columns(given, summary))[: _MOST_SHOWN + 1]:
             here = next(iter(finder.readings([proposal], given)), None)
             if not (here and _adds_to(summary, here.summary)):
                 here = self._job.attempt(proposal, is_partial=not finder.has_seen_all, anew=True)
-            is_new = here and here.options not in (reading.options for reading in readings)
+            is_new = here and here.proposal not in (reading.proposal for reading in readings)
             if (
                 here
                 and is_new
@@ -160,14 +176,37 @@ class AdvisedImport:
                 readings.append(here)
         return readings
 
-    def _shown(self, readings: Sequence[Reading]) -> str:
-        lines = ["This command works:" if len(readings) == 1 else "Each of these commands works:"]
+    def _shown(self, readings: Sequence[Reading], done: ImportOptions | None = None) -> str:
+        """A first step that is `done` already is left out."""
+        lines = []
         for reading in readings[:_MOST_SHOWN]:
-            lines.append(f"  {self._job.command(reading.summary.path, reading.options)}")
-            lines.append(f"    {one_line(_what_it_reads(reading))}")
+            summary, steps = reading.summary, reading.proposal.steps
+            said = [*(_what_it_reads(x, reading) for x in (summary, *summary.further))]
+            for step, reads in zip(steps, said if steps[1:] else [" ".join(said)], strict=False):
+                if step != done or summary.path != self._job.path:
+                    lines += [
+                        f"  {self._job.command(summary.path, step)}",
+                        f"    {one_line(reads)}",
+                    ]
         if len(readings) > _MOST_SHOWN:
             lines.append("Other columns can be read in the same way.")
-        return "\n".join(lines)
+        if any(reading.proposal.further for reading in readings) and len(lines) > 2:
+            start = "These commands work, one for each question:"
+        else:
+            start = "This command works:"
+        return "\n".join([start if len(readings) == 1 else "Each of these commands works:", *lines])
+
+
+def _follows(summary: ImportSummary) -> bool:
+    """Whether a follow-up that the first rows showed holds further down, as most answers apply."""
+    for each in (x for x in summary.further if x.is_new_question):
+        given = Counter[str]()
+        for (_, _, answer), count in each.votes.items():
+            given[answer] += count
+        fillers = sum(n for x, n in given.items() if x == EMPTY_SET or is_harmless(meaning(x)))
+        if each.left_out - fillers > (given.total() - fillers) / 5:
+            return False
+    return True
 
 
 def _joins_rows(summary: ImportSummary) -> bool:
@@ -181,8 +220,7 @@ def _adds_to(done: ImportSummary, more: ImportSummary) -> bool:
     return done.dry_run or (more.posts == done.posts and raters[0] <= raters[1])
 
 
-def _what_it_reads(reading: Reading) -> str:
-    summary = reading.summary
+def _what_it_reads(summary: ImportSummary, reading: Reading) -> str:
     posts = sum(file.counts.new_posts.total() for file in summary.files)
     raters = dict.fromkeys(rater for file in summary.files for rater in file.raters)
     names = [
@@ -192,10 +230,11 @@ def _what_it_reads(reading: Reading) -> str:
         for x in raters
     ]
     read = [counted(posts, "post")] if posts else []
+    sets = "sets of " if summary.scheme.multi else ""
     if summary.votes:
         read.append(
             f"{counted(summary.votes.total(), 'vote')} by {listed_some(names, most=6)}, "
-            f"with the labels {listed(summary.labels, 'and')}"
+            f"with {sets}the labels {listed_some(summary.labels)}"
         )
     where = f"In the first {TRIAL_ROWS:,} rows, it" if reading.is_partial else "It"
     return f"{where} reads {listed(read, 'and') or 'nothing new'}."

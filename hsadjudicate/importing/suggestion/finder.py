@@ -4,55 +4,40 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
-from itertools import islice
 from typing import Any
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.export_columns import EXTRA
-from hsadjudicate.formats.layouts import counts, listed_votes, long, rater_rows, wide
+from hsadjudicate.formats.layouts import counts, listed_votes, long, rater_rows, ticks, wide
 from hsadjudicate.formats.layouts.known import layout_of
 from hsadjudicate.formats.options import ANY_SPLIT, ImportOptions, is_pattern
 from hsadjudicate.formats.tables import file_kind
-from hsadjudicate.formats.vote_parser import VoteParser
-from hsadjudicate.importing.labels import labels_are_open, scheme_of_files
+from hsadjudicate.importing.suggestion.exports import Export
 from hsadjudicate.importing.suggestion.ids import files_are_raters
-from hsadjudicate.importing.suggestion.labels import with_labels
-from hsadjudicate.importing.suggestion.names import Sense
+from hsadjudicate.importing.suggestion.names import Sense, words_in
 from hsadjudicate.importing.suggestion.post_rows import tallies
 from hsadjudicate.importing.suggestion.profile import Profile
 from hsadjudicate.importing.suggestion.proposals import (
-    Proposal,
-    Target,
     lacks_header,
     propose,
     with_names,
 )
-from hsadjudicate.importing.suggestion.sample import MOST_ROWS, Column, TableSample, read_sample
+from hsadjudicate.importing.suggestion.sample import MOST_ROWS, TableSample, read_sample
+from hsadjudicate.importing.suggestion.steps import Proposal
+from hsadjudicate.importing.suggestion.target import targets_in
 from hsadjudicate.importing.suggestion.trials import ImportJob, Reading
 from hsadjudicate.importing.summary import ImportSummary
 from hsadjudicate.records import UNKNOWN_RATERS
-from hsadjudicate.scheme import DEFAULT_SCHEME
-from hsadjudicate.store.posts import count_posts
-from hsadjudicate.store.raters import list_raters
-from hsadjudicate.store.schemes import load_scheme
 
-_MOST_TRIED = 6
-_PLAIN_TABLES = (wide.read, long.read, counts.read, listed_votes.read, rater_rows.read)
+_MOST_TRIED, _MOST_RECORDS = 6, 5000
+_PLAIN_TABLES = (wide.read, long.read, counts.read, ticks.read, listed_votes.read, rater_rows.read)
 _NAMING_VOTES = ("reference", "raters", "predictions", "rater_column", "label_column")
 _NAMING_COLUMNS = (*_NAMING_VOTES, "votes_column", "id_column", "text_column", "time_column")
 _MAY_BE_WRONG = (
-    *("labels", "mapping", *_NAMING_COLUMNS, "counts", "reasons", "rater_per_file"),
+    *("labels", "mapping", *_NAMING_COLUMNS, "counts", "out_of", "reasons", "rater_per_file"),
     *("model_per_file", "columns", "format", "sheet", "quoting"),
 )
 """Options that say how to read a file. The others say what to do with it, and are never dropped."""
-
-
-class _AnyLabel(VoteParser):
-    """Takes each spelling for a label, to learn which a file has."""
-
-    def label(self, line: int, cell: str) -> str | None:
-        return cell.strip() or None
 
 
 def _keeps_votes(given: ImportOptions, reading: Reading) -> bool:
@@ -79,9 +64,7 @@ class ReadingFinder:
         self._was_cut = False
         self._samples: dict[object, TableSample | None] = {}
         with job.transaction(True) as store:
-            scheme = None if labels_are_open(store) else load_scheme(store)
-            roles = {rater.name: rater.role for rater in list_raters(store)}
-            self._target = Target(scheme, bool(count_posts(store)), roles)
+            self._targets = targets_in(store)
 
     @property
     def has_seen_all(self) -> bool:
@@ -104,14 +87,14 @@ class ReadingFinder:
 
     def _proposals(self, options: ImportOptions, extend: bool) -> list[Proposal]:
         if (sample := self._sample(options)) is None:
-            return [] if extend else self._labels_alone(options)
+            return [] if extend else [self._of_export(options)]
         if not options.columns and lacks_header(sample):
             names = tuple(f"column_{number}" for number in range(1, sample.width + 1))
             sample = with_names(self._sample(replace(options, columns=names)) or sample)
             options = replace(options, columns=tuple(column.name for column in sample.columns))
         if not sample.columns:
             return []
-        return propose(Profile(sample, options), self._target, extend=extend)
+        return propose(Profile(sample, options), self._targets, extend=extend)
 
     def _sample(self, options: ImportOptions) -> TableSample | None:
         """None for a layout that is recognised, whose columns need no guess."""
@@ -133,20 +116,12 @@ class ReadingFinder:
                     return apart
         return read_sample(files)
 
-    def _labels_alone(self, options: ImportOptions) -> list[Proposal]:
-        scheme, said = self._target.scheme, list[str]()
-        files = self._job.inputs(options)
-        if own := scheme is None and not options.labels and scheme_of_files(files, options):
-            scheme = own
-        for file in files:
-            records = layout_of(file).read(file, _AnyLabel(file, scheme or DEFAULT_SCHEME))
-            for record in islice(records, None if self._thorough else MOST_ROWS):
-                said += (vote.spelling for vote in (*record.votes, *(record.unknown or ())))
-            self._was_cut |= len(said) >= MOST_ROWS and not self._thorough
-        votes = Column("", said)
-        return [
-            Proposal(with_labels(options, [votes], [], scheme) if votes.holds_labels else options)
-        ]
+    def _of_export(self, options: ImportOptions) -> Proposal:
+        most_rows = None if self._thorough else _MOST_RECORDS
+        export = Export(self._job.inputs(replace(options, most_rows=most_rows)), options)
+        proposal = export.proposal(self._targets)
+        self._was_cut |= export.was_cut
+        return proposal
 
     def further_columns(self, options: ImportOptions, summary: ImportSummary) -> list[Proposal]:
         """Beside a recognised layout's own votes: kept columns that hold the project's labels."""
@@ -169,11 +144,15 @@ class ReadingFinder:
 
         If one does not work, it may still be the one that was meant, so the others are not sure.
         """
-        attempt = partial(
-            self._job.attempt,
-            is_partial=quick or not self.has_seen_all,
-            compared=len(proposals) > 1,
-        )
+        is_partial, compared = quick or not self.has_seen_all, len(proposals) > 1
+
+        def attempt(proposal: Proposal) -> Reading | None:
+            """Where it will be run and not shown, that is trial enough for further questions."""
+            if not (quick and proposal.is_sure and not compared):
+                return self._job.attempt(proposal, is_partial=is_partial, compared=compared)
+            reading = self._job.attempt(replace(proposal, further=()), is_partial=is_partial)
+            return reading and replace(reading, proposal=proposal)
+
         tried = [
             next(filter(None, map(attempt, self._ways(proposal, given))), None)
             for proposal in proposals[:_MOST_TRIED]
@@ -188,13 +167,17 @@ class ReadingFinder:
     def _ways(self, proposal: Proposal, given: ImportOptions) -> list[Proposal]:
         """The proposal and its variants, in the order in which they are tried."""
         options = proposal.options
-        ways = [replace(options, no_text=given.no_text), options]  # Texts may be in other files.
+        ways = [proposal.changed(no_text=given.no_text), proposal]  # Texts may be in other files.
         # The project may know the posts by other ids. With --update, wrong ones would overwrite.
-        if self._target.has_posts and not options.update:
+        if self._targets[0].has_posts and not options.update:
             if not options.rater_column and any(x and x.text for x in self._samples.values()):
-                ways.append(replace(options, id_column=given.id_column))
-            ways += [replace(options, split=options.split or ANY_SPLIT)]
-        return [replace(proposal, options=x) for at, x in enumerate(ways) if x not in ways[:at]]
+                ways.append(proposal.changed(id_column=given.id_column))
+            ways.append(proposal.changed(split=options.split or ANY_SPLIT))
+            # Rows' numbers start again in the file of another split.
+            files = [x for its in self._samples.values() if its for x in its.files.spellings]
+            if not options.split and len(splits := words_in(" ".join(files), Sense.SPLIT)) == 1:
+                ways.append(proposal.changed(split=splits[0]))
+        return [way for at, way in enumerate(ways) if way not in ways[:at]]
 
     def repairs(self, given: ImportOptions) -> list[Reading]:
         """For options that were refused: the readings that keep the most of them."""
@@ -202,7 +185,7 @@ class ReadingFinder:
         for options in filter(self._may_be_right, self._fewer(given)):
             proposals = [x for x in self.proposals(options) if x.options not in tried]
             tried += (proposal.options for proposal in proposals)
-            found = [x for x in self.readings(proposals, options) if x.options != given]
+            found = [x for x in self.readings(proposals, options) if x.proposal.steps != (given,)]
             if found := [x for x in found if _keeps_votes(given, x)]:
                 return found
         return []
@@ -216,7 +199,7 @@ class ReadingFinder:
                     tally.labels for tally in tallies(sample.columns) if not tally.is_one_vote
                 )
                 return (
-                    all(column.holds_labels for column in table.given_roles)
+                    all(column.may_hold_labels for column in table.given_roles)
                     and not any(table.given_roles.keys() & labels for labels in counting)
                     and not (
                         sample.text and sample.text.prose and table.text and not table.text.prose

@@ -91,7 +91,9 @@ def of_posts(table: Profile, who: Column | None) -> list[Column]:
             return [column]
     parts = [text]
     for column in (*others, *(x for x in sample.columns if x.prose and x is not who)):
-        if least <= again([*parts, column]) < again(parts):
+        # Once the text is not enough, the rest of a conversation may tell posts apart further down.
+        may_help = len(parts) > 1 and column.prose and not (sample.is_whole or column in parts)
+        if least <= again([*parts, column]) < again(parts) + bool(may_help):
             parts.append(column)
     return parts
 

@@ -9,14 +9,42 @@ import numpy as np
 
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.importing.suggestion.names import names_abuse
-from hsadjudicate.importing.suggestion.sample import ENOUGH_ROWS, Column, is_number, meaning, whole
-from hsadjudicate.scheme import DEFAULT_SCHEME, MAX_LABELS, Scheme, label_key, slip_for
+from hsadjudicate.importing.suggestion.sample import (
+    ENOUGH_ROWS,
+    NONE,
+    USUAL_LABELS,
+    Column,
+    is_number,
+    meaning,
+    whole,
+)
+from hsadjudicate.scheme import (
+    DEFAULT_SCHEME,
+    EMPTY_SET,
+    MAX_SET_LABELS,
+    Scheme,
+    label_key,
+    slip_for,
+)
 
 _RARE = 0.05
 _FAILURE = re.compile(".*(error|unknown|invalid|refus|fail|unpars).*")
 _WHOLE, _NO_ANSWER = re.compile(r"-?[0-9]{1,9}"), re.compile("-?9+|none")
+_NUMBERING = re.compile(r"^(\d+(?:\.\d+)?)[.):]? ")
 _BEYOND_CHANCE = 2.5
 """Standard errors."""
+
+
+def share_only_filler(one: Column, other: Column) -> bool:
+    """As two questions do that both spell out "not asked", while each has labels of its own."""
+    shared = one.answers.keys() & other.answers.keys()
+    if len(shared) != 1 or one.holds_numbers:
+        return False
+    (filler,) = shared
+    fewest = min(x.answers.total() - x.answers[filler] for x in (one, other))
+    fewer, more = sorted(x.answers[filler] for x in (one, other))
+    is_divided = len(one.answers) != len(other.answers) and fewer >= 0.9 * more
+    return fewest >= ENOUGH_ROWS // 2 and (filler == NONE or is_divided)
 
 
 def share_labels(one: Column, other: Column) -> bool:
@@ -25,6 +53,8 @@ def share_labels(one: Column, other: Column) -> bool:
     def share(column: Column, among: Column) -> float:
         return sum(column.answers[x] for x in among.answers) / (column.answers.total() or 1)
 
+    if share_only_filler(one, other):
+        return False
     if one.has_fractions != other.has_fractions:
         return False  # One is the mean of the other and its like.
     shares = share(one, other), share(other, one)
@@ -48,6 +78,9 @@ def translation(column: Column, anchor: Column) -> dict[str, str]:
     )
     if not 0 < len(own) == len(theirs) or len(column.cells) != len(anchor.cells):
         return {}
+    coarse, fine = sorted((column, anchor), key=lambda x: len(x.answers))
+    if len(coarse.answers) < len(fine.answers) and coarse.is_fixed_by(fine.codes):
+        return {}  # One only divides the other's labels.
     from scipy.optimize import linear_sum_assignment  # Slow to import, and seldom needed.
 
     both = (column.meanings != 0) & (anchor.meanings != 0)
@@ -92,7 +125,7 @@ def _meanings(
     totals = Counter[str]()
     for spelling, count in counts.items():
         totals[means[spelling]] += count
-    common = [x for x, _ in totals.most_common(MAX_LABELS + 1) if x]
+    common = [x for x, _ in totals.most_common(MAX_SET_LABELS + 1) if x]
     rare = max(_RARE * max(totals.values(), default=0), 1)
     for spelling, meant in means.items():
         if _is_off_the_scale(meant, totals):
@@ -108,18 +141,34 @@ def _meanings(
 
 
 def with_labels(
-    options: ImportOptions, people: Sequence[Column], models: Sequence[Column], fixed: Scheme | None
+    options: ImportOptions,
+    people: Sequence[Column],
+    models: Sequence[Column],
+    fixed: Scheme | None,
+    *,
+    is_first: bool = True,
 ) -> ImportOptions:
-    """`fixed` is the project's scheme, unless it is still open. What the options say stays."""
+    """`fixed` is the question's scheme, unless it is still open. What the options say stays.
+
+    Only a project's first question may have the default labels.
+    """
+    if options.multi and not (fixed and fixed.find(NONE)):
+        nones = (x for c in (*people, *models) for x in c.label_spellings if meaning(x) == NONE)
+        mapped = {*map(label_key, (*options.mapping, *options.labels))}
+        empty = {x: EMPTY_SET for x in nones if label_key(x) not in mapped}
+        options = replace(options, mapping={**options.mapping, **empty})
     given = {label_key(spelling): to for spelling, to in options.mapping.items()}
-    scheme = Scheme.of(options.labels) if options.labels else fixed
-    known = scheme or DEFAULT_SCHEME
+    scheme = Scheme.of(options.labels, multi=options.multi) if options.labels else fixed
+    known = scheme or (DEFAULT_SCHEME if is_first and not options.multi else Scheme(()))
     labels = {meaning(x): known.require(x) for x in (*known.aliases, *known.labels)}
-    people = sorted(people, key=lambda column: not all(map(known.find, column.spellings)))
+    people = sorted(people, key=lambda column: not all(map(known.find, column.label_spellings)))
     counts = Counter[str]()
     for column in (*people, *models):
-        counts.update({x: n for x, n in column.spellings.items() if label_key(x) not in given})
-    means, targets = _meanings(counts, people, models, labels), list(filter(None, given.values()))
+        counts.update(
+            {x: n for x, n in column.label_spellings.items() if label_key(x) not in given}
+        )
+    means = _meanings(counts, people, models, labels)
+    targets = [to for to in given.values() if to not in ("", EMPTY_SET)]
     if scheme is None and not {*map(meaning, targets), *means.values()} <= {*labels, ""}:
         labels = {meaning(x): x for x in targets}
         # In the first column's words, where it has them.
@@ -134,7 +183,7 @@ def with_labels(
         is_done = is_read or label_key(spelling) in given or spelling in options.counts.values()
         if not is_done and (meant in labels or not meant):
             added[spelling] = given[label_key(spelling)] = meant and labels[meant]
-    if list(added.values()).count("") > MAX_LABELS // 2:
+    if list(added.values()).count("") > USUAL_LABELS // 2:
         added = {spelling: label for spelling, label in added.items() if label} | {"*": ""}
     return replace(options, counts=counted, mapping={**options.mapping, **added})
 
@@ -142,8 +191,9 @@ def with_labels(
 def _in_order(label: str) -> tuple[float, bool, str]:
     """Numbers by size, and then words by the alphabet, the harmless ones first."""
     is_harmful = names_abuse(label) and not meaning(label).startswith("not")
+    number = label if is_number(label) else "".join(_NUMBERING.findall(label))
     return (
-        float(label.replace(",", ".")) if is_number(label) else np.inf,
+        float(number.replace(",", ".")) if number else np.inf,
         is_harmful,
         label_key(label),
     )

@@ -70,7 +70,7 @@ _WORDS = {
     "reason* rationale* explanation* justif* context* parent prev* prompt status"
     " checked gepruft reviewed translat* any all",
     Sense.TOPIC: f"{_ABUSE} severe stereotyp* iron* sarcas* humou?r* spam sentim* polar* stance "
-    "emotion* anger joy fear sadness relevan* target* topic* categor* type aspect intent* level "
+    "emotion* anger joy fear sadness relevan* target* topic* categor* types? aspect intent* level "
     "intensity severity strength degree *task* question* round phase",
 }
 
@@ -80,6 +80,11 @@ def _pattern(words: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {sense: _pattern(words) for sense, words in _WORDS.items()}
+_QUALIFIERS = {
+    *("intensity", "severity", "strength", "degree"),
+    *("target", "targets", "type", "types", "category", "categories", "topic", "topics"),
+}
+_DESCRIBING = _pattern("target* topic* categor* type* aspect level *task tasks question*")
 _NUMBERED_TOPIC = re.compile(r"\b(q|sub|\w*task|question|item|round|phase|level) (\d+|[a-z])\b")
 
 
@@ -124,6 +129,32 @@ def rules_out_votes(name: str) -> bool:
 
 def names_abuse(name: str) -> bool:
     return any(map(_pattern(_ABUSE).fullmatch, words_in(name, Sense.TOPIC)))
+
+
+def qualifies(name: str) -> bool:
+    """Whether it narrows down the answer to another question, where there is one."""
+    return not _QUALIFIERS.isdisjoint(words_in(name, Sense.TOPIC))
+
+
+def names_judgement(name: str) -> bool:
+    """Such as irony or Q2. A topic or a type may as well have been known before anyone judged."""
+    known = [word for word in words_in(name, Sense.TOPIC) if _sense(word) is Sense.TOPIC]
+    return any(not _DESCRIBING.fullmatch(word) for word in known) and not names_round(name)
+
+
+def names_task(name: str) -> bool:
+    """Whether it numbers a question, as Q2 and subtask_b do."""
+    return any(re.fullmatch("task.+", word) for word in words_in(name, Sense.TOPIC))
+
+
+def names_round(name: str) -> bool:
+    """A second round asks the same question again."""
+    return any(re.search("round|phase", word) for word in words_in(name, Sense.TOPIC))
+
+
+def is_harmless(label: str) -> bool:
+    """Takes a `meaning`."""
+    return label in ("0", "normal", "neither", "none") or label.startswith("not")
 
 
 def names_hate(name: str) -> bool:

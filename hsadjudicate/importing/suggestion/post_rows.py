@@ -5,17 +5,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.formats.nested import split_cell
 from hsadjudicate.importing.suggestion import ids
-from hsadjudicate.importing.suggestion.names import VOTERS, Sense, rules_out_votes, words_in
+from hsadjudicate.importing.suggestion.boxes import Family, families
+from hsadjudicate.importing.suggestion.names import (
+    VOTERS,
+    Sense,
+    qualifies,
+    rules_out_votes,
+    words_in,
+)
 from hsadjudicate.importing.suggestion.profile import Profile, Shape, shared_ends
-from hsadjudicate.importing.suggestion.raters import RaterSet, beside, rater_sets
-from hsadjudicate.importing.suggestion.sample import ENOUGH_ROWS, Column, whole
+from hsadjudicate.importing.suggestion.raters import RaterSet, beside, main_sets, rater_sets
+from hsadjudicate.importing.suggestion.sample import USUAL_LABELS, Column, nearly_all, whole
 from hsadjudicate.importing.suggestion.topics import main_ones
-from hsadjudicate.scheme import DEFAULT_SCHEME, MAX_LABELS
+from hsadjudicate.scheme import DEFAULT_SCHEME
 
 _MOST_VOTES = 99
 """On a post. Numbers that add up to 100 are shares."""
@@ -23,15 +29,39 @@ _COUNTING = {"n", "nb", "num", "count", "counts", "votes"}
 
 
 def column_for_each_rater(table: Profile) -> list[Shape]:
-    row_ids = ids.of_rows(table)
+    row_ids, wanted = ids.of_rows(table), table.chosen
     columns = [column for column in table.label_columns if column not in row_ids]
-    wanted = [*table.given_roles, *table.named_by(table.given.label_column)]
-    found = rater_sets(columns, wanted) or [RaterSet()]
+    found = rater_sets(columns)
+    people = {x for its in found if its.is_sure and len(its.humans) > 1 for x in its.columns}
     if not wanted and not any(raters.is_several and raters.is_sure for raters in found):
         for tally in tallies(columns):
             if len(tally.labels) > 2:  # One label for each post, as a mark in one of them.
-                return [Shape(row_ids, votes=[tally.commonest], options=tally.options)]
-    return [_with_slots(table, Shape(row_ids, raters)) for raters in found]
+                return [tally.shape(row_ids)]
+    boxes = table.boxes_by_rater or table.unchosen(
+        families([x for x in table.sample.columns if x not in (*row_ids, table.text)], people)
+    )
+    if ticks := {column for family in boxes for column in family.columns}:
+        found = rater_sets([column for column in columns if column not in ticks])
+    mains = main_sets([x for x in found if not wanted or set(wanted) & set(x.columns)])
+    if boxes and not wanted:
+        is_grid = len(boxes[0].raters) > 1
+        mains = [] if boxes[0].is_one_label and is_grid else mains
+        mains = [x for x in mains if x.is_sure and (x.is_several if is_grid else x.look_like_votes)]
+        mains = [x for x in mains if x.is_several or not qualifies(x.columns[0].name)]
+    shapes = [
+        replace(_with_slots(table, Shape(row_ids, raters)), is_main=raters in mains)
+        for raters in dict.fromkeys((*mains, *found))
+    ]
+    firsts = [] if mains or wanted else main_ones(boxes, lambda x: x.answers[x.raters[0]])
+    shapes += (shape_of(family, row_ids, is_main=family in firsts) for family in boxes)
+    return shapes if mains or firsts else [Shape(row_ids), *shapes]
+
+
+def shape_of(family: Family, post_ids: Sequence[Column], *, is_main: bool) -> Shape:
+    # With no 0 in its boxes, a rater who ticked none looks like one who never saw the post.
+    raters = RaterSet(is_sure=family.has_zeros or len(family.raters) == 1)
+    votes = list(family.answers.values())
+    return Shape(post_ids, raters, votes, family.options, is_main, family.columns, family)
 
 
 def _with_slots(table: Profile, shape: Shape) -> Shape:
@@ -54,9 +84,11 @@ class Tally:
     commonest: Column
     is_one_vote: bool
 
-    @property
-    def options(self) -> dict[str, dict[str, str]]:
-        return {"counts": {column.name: label for column, label in self.labels.items()}}
+    def shape(self, post_ids: Sequence[Column]) -> Shape:
+        counts = {column.name: label for column, label in self.labels.items()}
+        return Shape(
+            post_ids, RaterSet(), [self.commonest], {"counts": counts}, True, [*self.labels]
+        )
 
 
 def _tally(columns: Sequence[Column], counts: Ints) -> Tally:
@@ -78,25 +110,20 @@ def _counts_in(column: Column) -> Ints:
     return np.array([int(x) if x.isdecimal() and len(x) < 3 else -1 for x in cells])
 
 
-def _nearly_all(rows: NDArray[np.bool_]) -> bool:
-    """An odd cell must not make counts pass for raters. The import then names it."""
-    return bool((~rows).sum() <= (len(rows) >= ENOUGH_ROWS // 2) + len(rows) // 50)
-
-
 def tallies(columns: Sequence[Column]) -> Iterator[Tally]:
     """Neighbours that add up to a constant or to another column, or whose names say they count."""
     numbers = {x: _counts_in(x) for x in columns[:100] if 0 < len(x.spellings) <= _MOST_VOTES}
-    numbers = {column: its for column, its in numbers.items() if _nearly_all(its >= 0)}
+    numbers = {column: its for column, its in numbers.items() if nearly_all(its >= 0)}
 
     def add_up(window: Sequence[Column], counts: Ints) -> bool:
         total = counts.sum(axis=0)
         others = [its for column, its in numbers.items() if column not in window]
         return (
             (counts == 0).any()
-            and _nearly_all((total > 0) & (total <= _MOST_VOTES))
+            and nearly_all((total > 0) & (total <= _MOST_VOTES))
             and bool(counts[0].var() and counts[-1].var())
             and total.var() < counts.var(axis=1).sum()  # Raters' numbers would rise together.
-            and any(_nearly_all(total == its) for its in (np.median(total), *others))
+            and any(nearly_all(total == its) for its in (np.median(total), *others))
         )
 
     def are_named(window: Sequence[Column], counts: Ints) -> bool:
@@ -108,7 +135,7 @@ def tallies(columns: Sequence[Column]) -> Iterator[Tally]:
     free = [column for column in numbers if not column.senses & {*VOTERS, Sense.ID}]
     taken: set[Column] = set()
     for test in (add_up, are_named):
-        for size in range(MAX_LABELS, 1, -1):
+        for size in range(USUAL_LABELS, 1, -1):
             for window in (free[at : at + size] for at in range(len(free) - size + 1)):
                 counts = np.array([numbers[column] for column in window])
                 if taken.isdisjoint(window) and test(window, counts):
@@ -127,17 +154,9 @@ def counts_of_votes(table: Profile) -> list[Shape]:
         return [Shape(ids.of_rows(table), votes=[votes], options={"counts": {**given, **more}})]
     found = [tally for tally in tallies(table.sample.columns) if not tally.is_one_vote]
     others = [x for x in table.label_columns if not any(x in tally.labels for tally in found)]
-    if found and any(raters.is_sure and len(raters.humans) > 1 for raters in rater_sets(others)):
+    if found and any(x.is_sure and len(x.humans) > 1 for x in rater_sets(others)):
         return []  # They only count the votes in those raters' columns.
-    return [
-        Shape(
-            ids.of_rows(table),
-            beside(tally.commonest, others),
-            [tally.commonest],
-            tally.options,
-        )
-        for tally in found
-    ]
+    return [replace(x.shape(ids.of_rows(table)), raters=beside(x.commonest, others)) for x in found]
 
 
 def _items(cell: str) -> list[str]:
@@ -148,7 +167,7 @@ def _lists_votes(column: Column) -> bool:
     """A cell of votes may name a label twice. A cell of one rater's several labels does not."""
     lists = list(map(_items, column.first_cells))
     return (
-        not rules_out_votes(column.name)
+        not (rules_out_votes(column.name) or column.sets)
         and any(len(set(items)) < len(items) for items in lists)
         and Column("", [item for items in lists for item in items]).holds_labels
     )
@@ -176,10 +195,12 @@ def lists_of_votes(table: Profile) -> list[Shape]:
         row_ids = ids.of_posts(table, None) if is_long else ids.of_rows(table)
         return [Shape(row_ids, votes=list(map(_first_votes, given)))]
     lists = {_first_votes(column): column for column in others if _lists_votes(column)}
-    shapes = []
-    for votes in main_ones(list(lists), lambda column: column):
+    shapes, mains = [], main_ones(list(lists), lambda column: column)
+    for votes in dict.fromkeys((*mains, *lists)):
         who = next((x.name for x in others if _lists_raters(x, lists[votes])), None)
         raters = beside(votes, [x for x in table.label_columns if x not in lists.values()])
         options = {"votes_column": votes.name, "rater_column": who}
-        shapes.append(Shape(ids.of_rows(table), raters, [votes], options))
+        shapes.append(
+            Shape(ids.of_rows(table), raters, [votes], options, votes in mains, [lists[votes]])
+        )
     return shapes

@@ -1,152 +1,144 @@
-"""Whole sets of options for a table: its likeliest shapes, with the labels that they need."""
+"""Whole sets of options for a table: its likeliest shapes, and the questions that they answer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 
-from hsadjudicate.formats.layouts.post_columns import ID_NAMES
+from hsadjudicate.formats.input_file import quoted
 from hsadjudicate.formats.options import ImportOptions
+from hsadjudicate.formats.table import column_key
 from hsadjudicate.importing.suggestion import ids, post_rows, vote_rows
-from hsadjudicate.importing.suggestion.labels import with_labels
-from hsadjudicate.importing.suggestion.names import Sense, senses, without_numbers, words_of
+from hsadjudicate.importing.suggestion.names import Sense, senses, words_of
 from hsadjudicate.importing.suggestion.profile import Profile, Shape
-from hsadjudicate.importing.suggestion.raters import RaterSet
-from hsadjudicate.importing.suggestion.sample import Column, TableSample, is_number
-from hsadjudicate.keywords import as_typed
+from hsadjudicate.importing.suggestion.questions import (
+    Study,
+    alone,
+    find_study,
+    fits,
+)
+from hsadjudicate.importing.suggestion.sample import (
+    Column,
+    TableSample,
+    is_number,
+)
+from hsadjudicate.importing.suggestion.steps import Proposal, proposal_for
+from hsadjudicate.importing.suggestion.target import Target
 from hsadjudicate.records import Role
-from hsadjudicate.scheme import Scheme
-
-_LISTED = 3
-"""More columns than this are named by a pattern."""
-_OF_ROWS = ("rater_column", "rater_per_file", "model_per_file")
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """Unless it `is_sure`, it may be shown but never taken unasked."""
-
-    options: ImportOptions
-    is_sure: bool = True
-
-
-@dataclass(frozen=True)
-class Target:
-    """The project. Its `scheme` is None while its labels are open."""
-
-    scheme: Scheme | None
-    has_posts: bool
-    roles: Mapping[str, Role]
-    """Of its raters, by name."""
+from hsadjudicate.text import listed_some
 
 
 def _shapes(table: Profile) -> list[Shape]:
     """Those of the first kind that fits, unless the options have chosen one."""
     given = table.given
+    is_wide = Role.HUMAN in table.given_roles.values() or table.boxes_by_rater
     kinds = {
         vote_rows.file_for_each_rater: given.per_file,
         post_rows.lists_of_votes: given.votes_column,
         vote_rows.row_for_each_rater: given.rater_column,
         vote_rows.row_for_each_vote: given.rater_column,
         post_rows.counts_of_votes: given.counts,
-        post_rows.column_for_each_rater: Role.HUMAN in table.given_roles.values(),
+        post_rows.column_for_each_rater: is_wide,
     }
     chosen = [kind for kind, is_chosen in kinds.items() if is_chosen] or kinds
     return next(filter(None, (kind(table) for kind in chosen)), [])
 
 
-def propose(table: Profile, target: Target, *, extend: bool = False) -> list[Proposal]:
+def propose(table: Profile, targets: Sequence[Target], *, extend: bool = False) -> list[Proposal]:
     """Each keeps the user's options, and several are equally likely.
 
-    A role that the options have filled gets no more columns, unless they are to `extend` it.
+    A role that the options have filled gets no more columns, and a question that they have chosen
+    no further ones, unless they are to `extend` it.
     """
-    joining = (_joining(table, shape, target) for shape in _shapes(table))
-    shapes = [x for x in joining if not extend or x.votes or x.raters.look_like_votes]
-    found = [Proposal(_options(table, x, target, extend), x.raters.is_sure) for x in shapes]
+    given, shapes = table.given, _shapes(table)
+    if not given.per_file and _is_one_raters(table, shapes, targets):
+        table = Profile(table.sample, given := replace(given, rater_per_file=True))
+        shapes = _shapes(table)
+    mains = [x for x in shapes if x.is_main]
+    mains = [x for x in mains if not extend or x.votes or x.raters.look_like_votes]
+    is_described = given.labels and len(mains) > 1 and not given.question
+    study = find_study(table, shapes, targets) if mains and not is_described else None
+    if given.question:
+        found = _for_named(table, study, mains, targets, extend)
+    elif study:
+        found = [_for_study(table, study, targets, extend)]
+    else:
+        found = [proposal_for(table, [alone(x, targets[0])], targets, extend) for x in mains]
     return [proposal for at, proposal in enumerate(found) if proposal not in found[:at]]
 
 
-def _is_index(column: Column) -> bool:
-    """A DataFrame's counts from 0, and the rows' numbers that stand in for ids from 1."""
-    return column.name in ("column 1", "Unnamed: 0")
+def _is_one_raters(table: Profile, shapes: Sequence[Shape], targets: Sequence[Target]) -> bool:
+    """Whether it has the columns in which each of the project's raters had a file of their own."""
+    files = table.sample.files.spellings
+    is_final = any(senses(name) & {Sense.REFERENCE, Sense.MODEL, Sense.SPLIT} for name in files)
+    lone = [x for x in shapes if x.is_main and not x.is_by_row and not x.raters.humans]
+    keys = {column_key(column.name) for shape in lone for column in shape.columns}
+    return not (is_final or table.given_roles) and any(
+        target.has_rater_per_file and not keys.isdisjoint(target.columns) for target in targets
+    )
 
 
-def _joining(table: Profile, shape: Shape, target: Target) -> Shape:
-    """A lone column is a new project's reference. Beside stored raters it is one more of them."""
-    raters, (file, *other_files) = shape.raters, table.sample.files.spellings
-    if (
-        target.has_posts
-        and not table.text
-        and not table.given.id_column
-        and any(map(_is_index, shape.ids))
-    ):
-        return replace(shape, raters=replace(raters, is_sure=False))
-    if not target.has_posts or shape.votes or raters.is_several or not raters.columns:
-        return shape
-    (column,) = raters.columns
-    if column.name.lower() == "label" and Sense.MODEL in senses(file) and not other_files:
-        return Shape(shape.ids, votes=[column], options={"model_per_file": True})
-    is_usual = Sense.REFERENCE in column.senses or column.name.lower() == "label"
-    role = target.roles.get(column.name, Role.HUMAN if target.roles and not is_usual else None)
-    if raters.finals and role in (Role.HUMAN, Role.MODEL):
-        is_human = role is Role.HUMAN
-        return replace(
-            shape, raters=RaterSet((column,)) if is_human else RaterSet(models=(column,))
-        )
-    return shape
+def _names_votes(table: Profile) -> bool:
+    given = table.given
+    return bool(table.chosen or given.label_column or given.counts or given.votes_column)
 
 
-def _options(table: Profile, shape: Shape, target: Target, extend: bool) -> ImportOptions:
-    given, sample, text = table.given, table.sample, table.text
+def _for_study(table: Profile, study: Study, targets: Sequence[Target], extend: bool) -> Proposal:
+    questions, others = study.questions, study.others
+    if _names_votes(table) or table.given.if_:
+        own = next(x for x in questions if x.shape.is_main)
+        if extend or not (own.target and own.target.scheme):
+            for other in questions:  # With no --question, what the options name is the first.
+                other.target = None if other.target is targets[0] else other.target
+            own.target = targets[0]
+        rest = [x for x in questions if column_key(x.name) != column_key(own.name)]
+        questions, others = ([own, *rest], others) if extend else ([own], [*rest, *others])
+    proposal = proposal_for(table, questions, targets, extend)
+    doubtful = [
+        x.lead.name if x.shape.columns == [x.lead] else x.name
+        for x in others
+        if x.subject and x.votes and (x.agreement is not None or Sense.TOPIC in senses(x.name))
+    ]
+    if not doubtful:
+        return proposal
+    note = (
+        f"Not read as {'a question' if len(doubtful) == 1 else 'questions'}: "
+        f"{listed_some(map(quoted, doubtful))}. To add one, pass --guess --question "
+        f"{shlex.quote(doubtful[0])}."
+    )
+    return replace(proposal, notes=(*proposal.notes, note))
 
-    def with_role(role: Role, found: Sequence[Column]) -> tuple[list[Column], tuple[str, ...]]:
-        """All the role's columns, and the words for those that are new."""
-        named = [column for column, its in table.given_roles.items() if its is role]
-        is_open = not named or (extend and role is not Role.REFERENCE)
-        new = [column for column in found if is_open and column not in table.given_roles]
-        if len(new) > 1 and not sample.is_whole:  # Their siblings may vote further down.
-            stem = without_numbers(new[0].name)
-            new += [x for x in sample.columns if without_numbers(x.name) == stem and not x.answers]
-        pattern = table.pattern_for(new) if len(new) > _LISTED else None
-        return named + new, (pattern,) if pattern else tuple(column.name for column in new)
 
-    humans, raters = with_role(Role.HUMAN, shape.raters.humans)
-    models, predictions = with_role(Role.MODEL, shape.raters.models)
-    finals, reference = with_role(Role.REFERENCE, shape.raters.finals)
-    names = [] if shape.ids == [sample.find(*ID_NAMES)] else [x.name for x in shape.ids]
-    found: dict[str, Any] = {
-        "id_column": as_typed(names) if len(names) > 1 else "".join(names),
-        "text_column": text and text is not sample.find("text") and text.name,
-        "no_text": not (text or target.has_posts) and bool(shape.ids or humans),
-        "reference": "".join(reference),
-        "raters": raters,
-        "predictions": predictions,
-        **shape.options,
-    }
-    is_by_row = any(found.get(x) or getattr(given, x) for x in _OF_ROWS)
-    usual = sample.find(given.label_column or "label")
-    if usual and (found.get("votes_column") or given.votes_column or not is_by_row):
-        # This column is the reference with no option, unless an option has another use for it.
-        if finals == [usual]:
-            found["reference"] = None
-        elif not finals and usual.name not in (x.name for x in (*humans, *models, *shape.votes)):
-            taken = [x for x in (*humans, *models, *shape.votes) if sample.find(x.name)]
-            if taken and not (given.label_column or table.given_roles):
-                found["label_column"] = taken[0].name
-            else:
-                finals = [usual] if usual.holds_labels else []
-    if extend:
-        more = found["predictions"] if not given.predictions else predictions
-        given = replace(
-            given,
-            raters=given.raters + raters,
-            predictions=given.predictions + more,
-            counts=found.get("counts", given.counts),
-        )
-    options = replace(given, **{k: v for k, v in found.items() if v and not getattr(given, k)})
-    people = [*shape.votes, *finals, *humans]
-    if not (people or models) or any(column is text for column in (*people, *models)):
-        return options
-    return with_labels(options, people, models, target.scheme)
+def _for_named(
+    table: Profile,
+    study: Study | None,
+    mains: Sequence[Shape],
+    targets: Sequence[Target],
+    extend: bool,
+) -> list[Proposal]:
+    """For --question: the columns of that name, else any that no other question has."""
+    name = table.given.question or ""
+    key = column_key(name)
+    new = Target(name, targets[0].has_posts)
+    target = next((x for x in targets if column_key(x.name) == key), new)
+    every = [*study.questions, *study.others] if study else []
+    every = every or [alone(shape, target) for shape in mains]
+    found = [x for x in every if x.shape.is_main]
+    if not _names_votes(table):
+        named = [x for x in every if key in map(column_key, (x.name, x.subject))]
+        if (column := table.sample.find(name)) and not named:
+            chosen = Profile(table.sample, replace(table.given, label_column=column.name))
+            return propose(chosen, targets, extend=extend)
+        free = [x for x in every if x.is_question and not (x.target and x.target.scheme)]
+        if target.scheme or targets[0].scheme:
+            found = [x for x in (free if len(every) > 1 else every) if fits(x, target)] or found
+            for candidate in found:  # Such columns may well answer something else.
+                is_sure = candidate.shape.raters.is_sure and (len(every) == 1 or candidate in free)
+                raters = replace(candidate.shape.raters, is_sure=is_sure or bool(named))
+                candidate.shape = replace(candidate.shape, raters=raters)
+        found = (study and named[:1]) or named or found
+    for candidate in found:
+        candidate.target = target
+    return [proposal_for(table, [x], targets, extend, every) for x in found]
 
 
 def lacks_header(sample: TableSample) -> bool:

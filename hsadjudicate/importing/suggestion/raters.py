@@ -19,16 +19,21 @@ from hsadjudicate.importing.suggestion.names import (
     rules_out_votes,
     words_in,
 )
-from hsadjudicate.importing.suggestion.sample import ENOUGH_ROWS, Column, mean_agreement
-from hsadjudicate.importing.suggestion.topics import (
+from hsadjudicate.importing.suggestion.sample import (
     BEYOND_CHANCE,
+    ENOUGH_ROWS,
+    SOME_AGREEMENT,
+    Column,
+    mean_agreement,
+)
+from hsadjudicate.importing.suggestion.topics import (
     follows,
     groups_of,
     main_ones,
     siblings_among,
 )
 
-_NO_AGREEMENT, _SOME_AGREEMENT, _CLOSE_AGREEMENT = 0.1, 0.25, 0.5
+_NO_AGREEMENT, _CLOSE_AGREEMENT = 0.1, 0.5
 _SAME_NAME = 0.3
 """Two raters' labels are the same more often than this, and their names less."""
 _MOST_COMPARED = 12
@@ -82,7 +87,7 @@ def _is_a_property(column: Column, group: Sequence[Column], table: Sequence[Colu
     """Whether its numbers agree with no rater's, or only narrow down another column's."""
     others = [other for other in group[:_MOST_COMPARED] if other is not column]
     are_raters = any(other.senses & OF_VOTES for other in others) or (
-        mean_agreement(combinations(others, 2), 0) >= _SOME_AGREEMENT
+        mean_agreement(combinations(others, 2), 0) >= SOME_AGREEMENT
     )
     parents = (x for x in table[:50] if column.fill == x.fill and follows(column, x))
     return column.holds_numbers and (
@@ -103,7 +108,7 @@ def _are_raters(found: RaterSet, table: Sequence[Column], *, are_numbered: bool)
     if any(x.senses == {Sense.TOPIC} and x.holds_numbers and names_abuse(x.name) for x in table):
         return False
     shares = list(map(_rarer_share, columns))
-    is_alike = 2.5 * min(shares) >= max(shares) and kappa >= _SOME_AGREEMENT
+    is_alike = 2.5 * min(shares) >= max(shares) and kappa >= SOME_AGREEMENT
     return is_alike or len(columns[0].cells) < ENOUGH_ROWS
 
 
@@ -120,6 +125,10 @@ def _reference(columns: Iterable[Column]) -> tuple[Column, ...]:
 
 def beside(votes: Column, columns: Sequence[Column]) -> RaterSet:
     """The reference and models among these columns, if their labels are those of `votes`."""
+    topic = set(words_in(votes.name, Sense.TOPIC))
+    on_it = [x for x in columns if topic & set(words_in(x.name, Sense.TOPIC))]
+    if on_it:  # Those on other topics are then other questions'.
+        columns = [x for x in columns if x in on_it or Sense.TOPIC not in x.senses]
     fitting = [x for x in columns if share_labels(x, votes) or translation(x, votes)]
     models = tuple(column for column in fitting if Sense.MODEL in column.senses)
     finals = (x for x in fitting if x not in models and x.senses & {Sense.REFERENCE, Sense.LABEL})
@@ -156,7 +165,7 @@ def _with_roles(
     named, unnamed = ([x for x in columns if x not in finals] for columns in (named, unnamed))
     if models and len(known) > 1:
         later = _after_a_model(unnamed, group[group.index(models[0]) :])
-        models += [x for x in later if not x.holds_numbers or _resembles(x, known, _SOME_AGREEMENT)]
+        models += [x for x in later if not x.holds_numbers or _resembles(x, known, SOME_AGREEMENT)]
         unnamed = [column for column in unnamed if column not in later]
     humans = named if len(named) > 1 else named + unnamed
     # Beside annotators, a column such as "irony" is their label only if it follows their votes.
@@ -202,18 +211,22 @@ def names_of_raters(columns: Sequence[Column]) -> list[Column]:
     return slots if fmean(are_same or [1]) < _SAME_NAME else []
 
 
-def rater_sets(columns: Sequence[Column], wanted: Sequence[Column] = ()) -> list[RaterSet]:
-    """The likeliest ways to read these columns of labels, with some `wanted` one among them."""
+def rater_sets(columns: Sequence[Column]) -> list[RaterSet]:
+    """The ways to read these columns of labels, for all the questions that they may answer."""
     siblings = siblings_among(columns)
     found = [
         x for group in groups_of(columns, siblings) for x in _with_roles(group, siblings, columns)
     ]
-    found = [x for x in dict.fromkeys(found) if not wanted or set(wanted) & set(x.columns)]
+    found = list(dict.fromkeys(found))
 
     def is_part(part: RaterSet, of: RaterSet) -> bool:
         return set(part.columns) < set(of.columns) and part.humans in (of.humans, ()) and of.is_sure
 
-    found = [x for x in found if not any(is_part(x, other) for other in found)]
+    return [x for x in found if not any(is_part(x, other) for other in found)]
+
+
+def main_sets(found: Sequence[RaterSet]) -> list[RaterSet]:
+    """The likeliest for the first question."""
 
     def likeliest(sets: list[RaterSet]) -> list[RaterSet]:
         sets = [x for x in sets if any(column.senses & _TELLING for column in x.columns)] or sets

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import islice
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.formats.input_file import InputFile
@@ -20,18 +21,24 @@ from hsadjudicate.importing.suggestion.names import (
     VOTERS,
     Sense,
     names_abuse,
+    names_task,
     senses,
     words_in,
     words_of,
 )
-from hsadjudicate.scheme import DEFAULT_SCHEME, MAX_LABELS, label_key
+from hsadjudicate.scheme import DEFAULT_SCHEME, EMPTY_SET, MAX_LABELS, MAX_SET_LABELS, label_key
 from hsadjudicate.text import bare_name
 
 MOST_ROWS, _MOST_CELLS = 20_000, 300_000
 """Read for a first guess. They take a few tenths of a second."""
 ENOUGH_ROWS = 20
 """With fewer, agreement and its absence are chance."""
-LABEL_CHARS = 60
+BEYOND_CHANCE = 4
+"""Where this many rows of some kind are expected, their absence means something."""
+SOME_AGREEMENT = 0.25
+USUAL_LABELS, LABEL_CHARS = 9, 60
+"""A column with more labels, or longer ones, needs some other sign that it holds votes."""
+NONE = "none"
 _MOST_PAIRS = 150
 _STRAYS = 0.02
 _CELLS_LOOKED_AT = 200
@@ -40,12 +47,14 @@ _TRUTH = {
     **dict.fromkeys(("yes", "y", "true", "ja", "si", "sim", "oui", "evet", "ya", "да", "是"), "1"),
     **dict.fromkeys(("no", "n", "false", "nein", "nao", "non", "hayır", "tidak", "нет", "否"), "0"),
 }
+_CHATBOT = ("agent", "bot", "chatbot")
+"""What these say is only the context of the post."""
 _MISSING = re.compile("na|nd|ka|missing|unlabell?ed")
 _NEGATION = re.compile(r"no[nt]?[ -]+|no[nt](?=[a-z]{4})")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _QUARTERS = re.compile(r"0[.,](25|50?|75)")
 """These may be steps of a scale. Other fractions are scores or shares."""
-_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9].*")
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\S*")
 
 
 def whole(spelling: str) -> str:
@@ -60,6 +69,8 @@ def meaning(spelling: str) -> str:
     It is empty for no answer.
     """
     key = label_key(whole(spelling))
+    if key == EMPTY_SET:
+        return key
     if key in NO_ANSWERS or _NUMBER.fullmatch(key):
         return "" if key in NO_ANSWERS else key
     key = re.sub(r"(?<=\w) ?(speech|language)$", "", key)
@@ -90,6 +101,22 @@ def paired(first: Ints, second: Ints) -> Ints:
 def repeats(numbers: Ints) -> int:
     """How many are the same as an earlier one."""
     return len(numbers) - len(np.unique(numbers))
+
+
+def nearly_all(rows: NDArray[np.bool_]) -> bool:
+    """An odd cell must not make counts pass for raters. The import then names it."""
+    return bool((~rows).sum() <= (len(rows) >= ENOUGH_ROWS // 2) + len(rows) // 50)
+
+
+def _is_odd(label: str, chars: int = LABEL_CHARS) -> bool:
+    return label[0] in "[{" or len(label) > chars or bool(_FRACTION.fullmatch(label))
+
+
+def _sets_in(cells: Sequence[str]) -> dict[str, list[str]]:
+    """Each cell's parts. A comma parts them only where no other sign does, as labels hold them."""
+    sign = next((x for x in ";|\n#" if any(x in cell[1:] for cell in cells)), ",")
+    parts = {x: split_cell(x) if x[0] + x[-1] in ("[]", "()") else x.split(sign) for x in cells}
+    return {cell: [x.strip() for x in its if x.strip()] for cell, its in parts.items()}
 
 
 @dataclass(eq=False)
@@ -134,12 +161,12 @@ class Column:
 
     @property
     def has_usual_labels(self) -> bool:
-        return all(map(DEFAULT_SCHEME.find, self.spellings))
+        return all(map(DEFAULT_SCHEME.find, self.label_spellings))
 
     @property
     def is_judging(self) -> bool:
         """Whether its name or its labels speak of abuse."""
-        return any(map(names_abuse, (self.name, *self.first_cells[:MAX_LABELS])))
+        return any(map(names_abuse, (self.name, *self.first_cells[:USUAL_LABELS])))
 
     def restates(self, other: "Column") -> bool:
         """Whether it is the other column in other words, under a name that starts alike."""
@@ -150,6 +177,11 @@ class Column:
             and len(self.cells) >= ENOUGH_ROWS // 2
         )
 
+    def without(self, spellings: Collection[str]) -> "Column":
+        """With blanks in place of these."""
+        cells = ["" if cell in spellings else cell for cell in self.cells] if spellings else None
+        return Column(self.name, cells) if cells else self
+
     def is_fixed_by(self, numbers: Ints) -> bool:
         """Whether rows with one number have one value here."""
         return repeats(paired(numbers, self.codes)) == repeats(numbers)
@@ -158,37 +190,108 @@ class Column:
     def first_cells(self) -> list[str]:
         return list(self.spellings)[:_CELLS_LOOKED_AT]
 
+    def numbers(self, of: Callable[[str], int]) -> Ints:
+        """A number for each cell, worked out once for each spelling."""
+        return np.array([of(cell) for cell in self._distinct], dtype=np.int64)[self.codes]
+
+    @cached_property
+    def _distinct(self) -> list[str]:
+        return list(dict.fromkeys(self.cells))
+
+    @cached_property
+    def sets(self) -> dict[str, list[str]]:
+        """Each spelling's labels, if its cells are sets. Else empty.
+
+        Lists of votes repeat a label, or all have one length. The parts of a label that only has a
+        comma in it turn up nowhere else.
+        """
+        if len(set().union(*_sets_in(self.first_cells).values())) > MAX_SET_LABELS:
+            return {}
+        sets = _sets_in([cell for cell in self.spellings if meaning(cell)])
+        seen = Counter(part for parts in sets.values() for part in set(parts))
+        lists = Counter({x: self.spellings[x] for x in sets if len(sets[x]) > 1 or x[0] == "["})
+
+        def is_set(parts: Sequence[str]) -> bool:
+            return len(set(parts)) == len(parts) and not any(map(_is_odd, parts))
+
+        sound = sum(count for cell, count in lists.items() if is_set(sets[cell]))
+        mixed = sum(
+            count
+            for cell, count in lists.items()
+            if cell[0] == "[" or ";" in cell or all(seen[part] > 1 for part in sets[cell])
+        )
+        is_common = mixed >= max(lists.total() / 2, min(3, _STRAYS * self.spellings.total()))
+        has_sizes = len(set(map(len, sets.values()))) > 1
+        is_sets = has_sizes and is_common and sound >= 0.95 * lists.total()
+        given = sum(len(sets[cell]) * self.spellings[cell] for cell in sets)
+        most = min(MAX_SET_LABELS, max(given, len(self.cells)) / 2)
+        return sets if is_sets and 1 < len(seen) <= most else {}
+
+    @cached_property
+    def label_spellings(self) -> Counter[str]:
+        """Its `spellings`, with a set's taken apart."""
+        if not self.sets:
+            return self.spellings
+        found: Counter[str] = Counter()
+        for cell, count in self.spellings.items():
+            found.update(dict.fromkeys(self.sets.get(cell, [cell]), count))
+        return found
+
     @cached_property
     def answers(self) -> Counter[str]:
-        """How often it has each `meaning`."""
+        """How often it has each label's `meaning`."""
         found: Counter[str] = Counter()
-        for spelling, count in self.spellings.items():
+        for spelling, count in self.label_spellings.items():
             found[meaning(spelling)] += count
         del found[""]
         return found
 
+    @staticmethod
+    def is_answer(spelling: str) -> bool:
+        return meaning(spelling) not in ("", NONE, EMPTY_SET)
+
+    def _meanings_in(self, cell: str) -> list[str]:
+        return sorted(map(meaning, self.sets.get(cell, [cell]) or [EMPTY_SET]))
+
     @cached_property
     def meanings(self) -> Ints:
         """For each cell a number that columns share, and 0 for no answer."""
-        return np.array([hash(meaning(cell)) for cell in self.cells], dtype=np.int64)
+        return self.numbers(lambda cell: hash(";".join(self._meanings_in(cell))))
+
+    def has(self, label: str) -> NDArray[np.bool_]:
+        """Which cells have the label with this `meaning`."""
+        return self.numbers(lambda cell: label in self._meanings_in(cell)) > 0
 
     @cached_property
     def holds_labels(self) -> bool:
-        """Whether nearly all its cells are a few short words or whole numbers."""
-        if not 0 < len(self.spellings) <= max(5 * MAX_LABELS, _STRAYS * len(self.cells)):
+        """Whether nearly all its cells are a few short words or whole numbers, or sets of them."""
+        is_named = self.senses & {Sense.LABEL, Sense.REFERENCE} or names_task(self.name)
+        return self._has_at_most(USUAL_LABELS, LABEL_CHARS) or bool(
+            (is_named or self.sets) and self.may_hold_labels
+        )
+
+    @cached_property
+    def may_hold_labels(self) -> bool:
+        """With as many as a question can have, if they repeat."""
+        if self.sets or self._has_at_most(USUAL_LABELS, LABEL_CHARS):
+            return True
+        is_few = 2 * len(self.spellings) <= self.spellings.total()
+        return is_few and self._has_at_most(MAX_LABELS, 2 * LABEL_CHARS, strays=0)
+
+    def _has_at_most(self, labels: int, chars: int, strays: float = _STRAYS) -> bool:
+        if not 0 < len(self.spellings) <= max(5 * labels, _STRAYS * len(self.cells)):
             return False
-        common = dict(self.answers.most_common(MAX_LABELS))
+        common = dict(self.answers.most_common(labels))
 
         def is_label(cell: str) -> bool:
             first, *others = split_cell(cell) or [""]
             if _QUARTERS.fullmatch(cell) and len(common) <= 5:
                 return True
-            is_list = cell[0] in "[{" or (others and first in self.spellings)
-            is_odd = is_list or len(cell) > LABEL_CHARS or _FRACTION.fullmatch(cell)
-            return meaning(cell) in common and not is_odd
+            is_list = others and first in self.spellings
+            return meaning(cell) in common and not (is_list or _is_odd(cell, chars))
 
-        labels = sum(count for cell, count in self.spellings.items() if is_label(cell))
-        return labels >= (1 - _STRAYS) * self.answers.total() > 0
+        found = sum(count for cell, count in self.spellings.items() if is_label(cell))
+        return found >= (1 - strays) * self.answers.total() > 0
 
     @cached_property
     def prose(self) -> float:
@@ -201,10 +304,10 @@ class Column:
             and sum(map(str.isalpha, cell[:200])) > len(cell[:200]) / 3
             and not members(cell)
         ]
-        if 2 * len(worded) < len(cells) or not cells:
+        if 2 * len(worded) < len(cells) or not cells or self.sets:
             return 0
         length = sum(map(len, cells)) / len(cells)
-        is_few = len(cells) <= min(MAX_LABELS, self.spellings.total() / 2)
+        is_few = len(cells) <= min(USUAL_LABELS, self.spellings.total() / 2)
         return 0 if is_few and length < LABEL_CHARS and Sense.TEXT not in self.senses else length
 
 
@@ -214,9 +317,13 @@ def mean_agreement(pairs: Iterable[tuple[Column, Column]], unknown: float) -> fl
 
 
 def agreement(one: Column, other: Column) -> float | None:
-    """Cohen's kappa, or None where too few rows have both answers, or neither column varies."""
-    both = (one.meanings != 0) & (other.meanings != 0)
-    first, second = one.meanings[both], other.meanings[both]
+    return kappa(one.meanings, other.meanings)
+
+
+def kappa(one: Ints, other: Ints) -> float | None:
+    """Cohen's, or None where too few rows have both answers, or neither column varies."""
+    both = (one != 0) & (other != 0)
+    first, second = one[both], other[both]
     if len(first) < ENOUGH_ROWS:
         return None
     chance = sum((first == x).mean() * (second == x).mean() for x in np.unique(first))
@@ -257,6 +364,7 @@ class TableSample:
 
         def rank(column: Column) -> tuple[bool, bool, float]:
             aside = words_in(column.name, Sense.OTHER_FACT, Sense.TIME, *VOTERS)
+            aside += tuple(x for x in words_in(column.name, Sense.UNKNOWN) if x in _CHATBOT)
             is_comment = aside in (("comment",), ("comments",))
             is_main = column.fill > 0.5 and (is_comment or not aside)
             return is_main, is_comment or Sense.TEXT in column.senses, column.prose * column.fill

@@ -7,22 +7,25 @@ from typing import TypeVar
 
 import numpy as np
 
-from hsadjudicate.importing.suggestion.labels import share_labels, translation
+from hsadjudicate.importing.suggestion.labels import share_labels, share_only_filler, translation
 from hsadjudicate.importing.suggestion.names import (
     OF_VOTES,
     Sense,
+    is_harmless,
     names_hate,
+    qualifies,
     without_numbers,
     words_in,
 )
-from hsadjudicate.importing.suggestion.sample import ENOUGH_ROWS, Column, mean_agreement
+from hsadjudicate.importing.suggestion.sample import (
+    BEYOND_CHANCE,
+    ENOUGH_ROWS,
+    Column,
+    is_number,
+    mean_agreement,
+)
 
 T = TypeVar("T")
-
-BEYOND_CHANCE = 4
-"""Where this many rows of some kind are expected, their absence means something."""
-_QUALIFIERS = {"intensity", "severity", "strength", "degree", "target", "type", "category", "topic"}
-"""These qualify the answer to another question, where there is one."""
 
 
 def siblings_among(columns: Sequence[Column]) -> set[Column]:
@@ -67,6 +70,10 @@ def _topics(columns: Sequence[Column], siblings: set[Column]) -> dict[Column, fr
 
 
 def _has_labels_of(column: Column, other: Column) -> bool:
+    if share_only_filler(column, other):
+        return bool(
+            column.senses & OF_VOTES and other.senses & OF_VOTES and translation(column, other)
+        )
     if without_numbers(column.name) == without_numbers(other.name):
         is_sparse = (
             min(column.answers.total(), other.answers.total()) < ENOUGH_ROWS <= len(column.cells)
@@ -81,9 +88,17 @@ def groups_of(columns: Sequence[Column], siblings: set[Column]) -> list[list[Col
     """Columns with one topic and one set of labels. Those with no topic join any that they fit."""
     topics = _topics(columns, siblings)
     groups: list[list[Column]] = []
+
+    def is_like(column: Column, other: Column) -> bool:
+        """On one topic, any shared word will do: only one of them may spell out "not asked"."""
+        shared = column.answers.keys() & other.answers.keys()
+        has_word = any(not (is_harmless(x) or is_number(x)) for x in shared)
+        has_word = has_word and not share_only_filler(column, other)
+        return bool(topics[column] and has_word) or _has_labels_of(column, other)
+
     for column in sorted(columns, key=lambda x: (x not in siblings, not x.senses & OF_VOTES)):
         alike = (group for group in groups if topics[group[0]] == topics[column])
-        if group := next((group for group in alike if _has_labels_of(column, group[0])), None):
+        if group := next((group for group in alike if is_like(column, group[0])), None):
             group.append(column)
         else:
             groups.append([column])
@@ -137,7 +152,7 @@ def main_ones(candidates: Sequence[T], column_of: Callable[[T], Column]) -> list
         name, senses = column_of(candidate).name, column_of(candidate).senses
         is_plain = senses & OF_VOTES and not senses & {Sense.TOPIC, Sense.UNKNOWN}
         is_named = senses & {*OF_VOTES, Sense.TOPIC, Sense.NUMBER}
-        return bool(is_plain), bool(is_named), _QUALIFIERS.isdisjoint(words_in(name, Sense.TOPIC))
+        return bool(is_plain), bool(is_named), not qualifies(name)
 
     best = max(map(plainness, kept), default=None)
     likeliest = [candidate for candidate in kept if plainness(candidate) == best]

@@ -4,7 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,16 +14,19 @@ from hsadjudicate.agreement import many_raters
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.parts import Parts
-from hsadjudicate.importing.files import import_inputs
-from hsadjudicate.importing.suggestion.proposals import (
+from hsadjudicate.formats.table import column_key
+from hsadjudicate.importing.files import FileProgress, import_inputs
+from hsadjudicate.importing.suggestion.steps import (
     Proposal,
 )
 from hsadjudicate.importing.summary import ImportSummary
 from hsadjudicate.keywords import command_line, unused_name
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
+from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.opening import creating
 from hsadjudicate.store.posts import count_posts
+from hsadjudicate.store.questions import find_question
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,9 +37,18 @@ Transaction = Callable[[bool], AbstractContextManager[Store]]
 TRIAL_ROWS = 2000
 
 
+class FurtherError(Exception):
+    """A further question that is new cannot be read, so the import starts again without it."""
+
+    def __init__(self, question: str, why: str) -> None:
+        super().__init__(why)
+        self.question = question
+
+
 @dataclass(frozen=True)
 class Reading:
-    options: ImportOptions
+    proposal: Proposal
+    """Without any further question that could not be read."""
     summary: ImportSummary
     """Of the dry run. Its `path` is the project that it is for."""
     is_sure: bool
@@ -80,19 +92,44 @@ class ImportJob:
 
         return cls(path, transaction, lambda options: [InputFrame(frame, options)], command)
 
+    def run(
+        self, store: Store, proposal: Proposal, progress: FileProgress = lambda file, done: None
+    ) -> ImportSummary:
+        """Each of its steps. Call it while writing."""
+        uses = {column_key(x): f"question {name}" for x, name in proposal.columns.items()}
+        done: list[ImportSummary] = []
+        for step in proposal.steps:
+            files = self.inputs(step)
+            for file in files if proposal.further else ():
+                file.others_columns = uses
+            name = step.question or ""
+            is_new = done and not find_question(store, name)
+            try:
+                done.append(import_inputs(store, files, step, progress))
+            except InputError as error:
+                if not is_new:
+                    raise
+                raise FurtherError(name, str(error)) from error
+        return done[0].with_further(done[1:]) if proposal.further else done[0]
+
     def attempt(
         self, proposal: Proposal, *, is_partial: bool, anew: bool = False, compared: bool = False
     ) -> Reading | None:
         """The dry run, of the first rows or of all. With `anew` it is for another, new project."""
-        options = replace(proposal.options, most_rows=TRIAL_ROWS if is_partial else None)
+        tried = proposal.changed(most_rows=TRIAL_ROWS if is_partial else None)
         transaction, reading = self._new_project() if anew else self.transaction(True), None
-        with suppress(InputError), transaction as store:
-            had_posts = count_posts(store)
-            summary = import_inputs(store, self.inputs(options), options)
-            is_partial &= any(file.rows >= TRIAL_ROWS for file in summary.files)
-            if (is_partial or is_sensible(summary)) and not (had_posts and summary.repeats_texts):
-                figures = _figures(store, summary) if compared else None
-                reading = Reading(proposal.options, summary, proposal.is_sure, is_partial, figures)
+        try:
+            with suppress(InputError), transaction as store:
+                had_posts = count_posts(store)
+                summary = self.run(store, tried)
+                is_cut = is_partial and any(file.rows >= TRIAL_ROWS for file in summary.files)
+                is_copy = had_posts and summary.repeats_texts and not proposal.may_repeat_texts
+                if (is_cut or is_sensible(summary)) and not is_copy:
+                    figures = _figures(store, summary) if compared else None
+                    reading = Reading(proposal, summary, proposal.is_sure, is_cut, figures)
+        except FurtherError as error:
+            rest = proposal.without(error.question, str(error))
+            return self.attempt(rest, is_partial=is_partial, anew=anew, compared=compared)
         return reading
 
     @contextmanager
@@ -119,13 +156,15 @@ def is_sensible(summary: ImportSummary) -> bool:
         linked = labels.union(*(camp for camp in camps if camp & labels))
         camps = [linked, *(camp for camp in camps if not camp & labels)]
     has_met = summary.overlap.shared or len(used) < 2
-    are_labels = used and all(not x.isdigit() and summary.scheme.find(x) for x in used)
+    are_labels = len(used) > 1 and all(not x.isdigit() and summary.scheme.find(x) for x in used)
     return bool(has_met) and not are_labels and sum(len(camp) > 1 for camp in camps) < 2
 
 
 def _figures(store: Store, summary: ImportSummary) -> object:
     """What two readings share if it makes no difference which is taken."""
-    snapshot = load_snapshot(store)
+    snapshot = load_state(store.on(summary.question.id))
+    if not isinstance(snapshot, Snapshot):
+        return summary.overlap, hash(snapshot.pattern.tobytes())
     tallies = snapshot.patterns.tallies(len(summary.labels))
     posts = np.bincount(snapshot.pattern, minlength=len(tallies))
     shared = tallies.sum(axis=1) > 1

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.formats.layouts.post_columns import ID_NAMES
 from hsadjudicate.importing.suggestion import ids
+from hsadjudicate.importing.suggestion.boxes import families
 from hsadjudicate.importing.suggestion.labels import share_labels
 from hsadjudicate.importing.suggestion.names import VOTERS, Sense, senses, words_of
-from hsadjudicate.importing.suggestion.post_rows import column_for_each_rater, tallies
+from hsadjudicate.importing.suggestion.post_rows import column_for_each_rater, shape_of, tallies
 from hsadjudicate.importing.suggestion.profile import Profile, Shape
-from hsadjudicate.importing.suggestion.raters import RaterSet, beside, rater_sets
-from hsadjudicate.importing.suggestion.sample import Column, paired, repeats
+from hsadjudicate.importing.suggestion.raters import RaterSet, beside, main_sets, rater_sets
+from hsadjudicate.importing.suggestion.sample import Column, kappa, paired, repeats
 from hsadjudicate.importing.suggestion.topics import main_ones, siblings_among
 
 _CHANGED_VOTES = 0.02
@@ -22,34 +26,63 @@ _REPEATED_ROWS = 0.4
 
 
 def _by_row(table: Profile, post_ids: Sequence[Column], who: Column | None) -> list[Shape]:
-    """A shape for each column that is likely to hold the row's vote."""
+    """A shape for each column, or family of them, that may hold the row's vote."""
     if counted := list(table.given.counts.values()):
-        return [Shape(post_ids, votes=[Column("", counted)])]
+        return [Shape(post_ids, votes=[Column("", counted)], is_by_row=True)]
     post = table.sample.posts_by(post_ids)
     free = [x for x in table.label_columns if x is not who and x not in post_ids]
-    marks = {x.commonest: x for x in tallies(free) if x.is_one_vote and who}
-    free = [column for column in free if not any(column in x.labels for x in marks.values())]
+    made = _from_boxes(table, post_ids, who) if who else {}
+    used = {column for shape in made.values() for column in shape.sources}
+    made = {x: its for x, its in made.items() if not (repeats(post) and x.is_fixed_by(post))}
+    free = [column for column in (*made, *free) if column not in used]
     if who and len(post) >= 3 * len(who.spellings) > 3:  # Leaves out what describes the rater.
         free = [x for x in free if Sense.LABEL in x.senses or not x.is_fixed_by(who.codes)]
-    of_posts = [column for column in free if repeats(post) and column.is_fixed_by(post)]
-    votes = [column for column in (*marks, *free) if column not in of_posts] or free
+    of_posts = [x for x in free if x not in made and repeats(post) and x.is_fixed_by(post)]
+    votes = [column for column in free if column not in of_posts] or free
     votes = [x for x in votes if Sense.PERSON not in x.senses or Sense.LABEL in x.senses] or votes
     votes = [x for x in votes if not x.senses & {Sense.REFERENCE, Sense.MODEL}] or votes
     garbled = {"keep_text": 0 < ids.garbled(table, post_ids) <= ids.GARBLED}
+    mains = table.named_by(table.given.label_column) or main_ones(votes, lambda x: x)
     return [
-        Shape(
-            post_ids,
-            beside(column, [other for other in of_posts if other is not column]),
-            [column],
-            garbled | (marks[column].options if column in marks else {"label_column": column.name}),
+        replace(
+            shape,
+            raters=beside(column, [other for other in of_posts if other is not column]),
+            options={**garbled, **shape.options},
+            is_main=column in mains,
+            is_by_row=True,
+            agreement=_agreement(column, post),
         )
-        for column in table.named_by(table.given.label_column) or main_ones(votes, lambda x: x)
+        for column in dict.fromkeys((*mains, *votes))
+        for shape in [made.get(column) or _in_column(column, post_ids)]
     ]
+
+
+def _from_boxes(table: Profile, post_ids: Sequence[Column], who: Column) -> dict[Column, Shape]:
+    """Each family's answers. Names come before sums, in which a rare box goes unnoticed."""
+    columns = [x for x in table.sample.columns if x not in (who, table.text, *post_ids)]
+    found = table.unchosen(families(columns))
+    named = {column for family in found if family.name for column in family.columns}
+    free = [x for x in columns if x in table.label_columns and x not in named]
+    made = {x.commonest: x.shape(post_ids) for x in tallies(free) if x.is_one_vote}
+    if marks := {column for shape in made.values() for column in shape.sources}:
+        found = table.unchosen(families([x for x in columns if x not in marks]))
+    return made | {x.answers[""]: shape_of(x, post_ids, is_main=True) for x in found}
+
+
+def _in_column(column: Column, post_ids: Sequence[Column]) -> Shape:
+    return Shape(post_ids, votes=[column], options={"label_column": column.name})
+
+
+def _agreement(column: Column, post: Ints) -> float | None:
+    """Between each of a post's rows and its next."""
+    order = np.argsort(post, kind="stable")
+    is_same = post[order][1:] == post[order][:-1]
+    return kappa(column.meanings[order][1:][is_same], column.meanings[order][:-1][is_same])
 
 
 def _is_wide(table: Profile, post_ids: Sequence[Column], who: Column | None) -> bool:
     """Whether raters have columns, so that the rows which share a text are only copies."""
-    sets = [x for x in rater_sets(table.label_columns) if x.is_several and x.is_sure]
+    sets = [x for x in main_sets(rater_sets(table.label_columns)) if x.is_several and x.is_sure]
     if who and who.senses & VOTERS:  # Its name may be that of a rater, as "llm" is.
         post = table.sample.posts_by(post_ids)
         return any(who in x.columns for x in sets) and repeats(post) < _REPEATED_ROWS * len(post)
@@ -64,11 +97,16 @@ def row_for_each_vote(table: Profile) -> list[Shape]:
         return []
     if who is None:
         return _rows_by_nobody(table, post_ids)
-    shapes = []
-    for shape in _by_row(table, post_ids, who):
+    shapes, found = [], _by_row(table, post_ids, who)
+    is_steady = not any(_changed(table, who, shape) for shape in found if shape.is_main)
+    for shape in found:
         changed = _repeats(table, who, shape)
+        # A rater's rows that differ only in a further question are the labels of a set.
+        if is_steady and not (shape.is_set or shape.sources) and _changed(table, who, shape):
+            changed = {"multi": True}
         # A rater's two labels for one text may be for two posts that read alike.
-        raters = replace(shape.raters, is_sure=not changed or table.text not in post_ids)
+        has_id = table.text not in post_ids or any(Sense.ID in x.senses for x in post_ids)
+        raters = replace(shape.raters, is_sure=not changed or has_id)
         options = {**shape.options, **_roles(who, shape), **changed}
         shapes.append(replace(shape, raters=raters, options=options))
     return shapes
@@ -88,11 +126,17 @@ def _roles(who: Column, shape: Shape) -> dict[str, Any]:
     return {"rater_column": who.name, "predictions": tuple(models), **reference}
 
 
+def _changed(table: Profile, who: Column, shape: Shape) -> int:
+    """How many rows give a rater another answer on a post."""
+    vote, labels = paired(table.sample.posts_by(shape.ids), who.codes), shape.votes[0].codes
+    return repeats(vote) - repeats(paired(vote, labels)) if len(labels) == len(vote) else 0
+
+
 def _repeats(table: Profile, who: Column, shape: Shape) -> dict[str, Any]:
     """For a few posts to which a rater gave two labels."""
-    vote, labels = paired(table.sample.posts_by(shape.ids), who.codes), shape.votes[0].codes
-    changed = repeats(vote) - repeats(paired(vote, labels)) if len(labels) == len(vote) else 0
-    if not 0 < changed <= _CHANGED_VOTES * len(vote):
+    vote, changed = paired(table.sample.posts_by(shape.ids), who.codes), _changed(table, who, shape)
+    is_joined = table.given.multi and not shape.is_set  # A row for each of a set's labels.
+    if is_joined or not 0 < changed <= _CHANGED_VOTES * len(vote):
         return {}
     times = [x for x in table.sample.columns if Sense.TIME in x.senses and x.fill == 1]
     time = next((x for x in times if x.cells[0][:4].isdigit() and not x.is_fixed_by(vote)), None)
@@ -110,16 +154,17 @@ def _rows_by_nobody(table: Profile, post_ids: Sequence[Column]) -> list[Shape]:
         post_ids[0] is table.text or Sense.ID in post_ids[0].senses
     )
     shapes = [
-        Shape(
-            post_ids,
-            replace(shape.raters, is_sure=is_sure),
-            shape.votes,
-            {"votes_column": shape.votes[0].name},
+        replace(
+            shape,
+            raters=replace(shape.raters, is_sure=is_sure),
+            options={"votes_column": shape.votes[0].name},
         )
         for shape in _by_row(table, post_ids, None)
         if not shape.votes[0].is_fixed_by(post)
     ]
-    has_own_ids = shapes and (own := ids.of_rows(table)) and own[0].is_unique
+    if not any(shape.is_main for shape in shapes):
+        return []
+    has_own_ids = (own := ids.of_rows(table)) and own[0].is_unique
     return shapes + column_for_each_rater(table) if has_own_ids else shapes
 
 
@@ -131,7 +176,7 @@ def file_for_each_rater(table: Profile) -> list[Shape]:
     # Each file may call its column of labels by another name.
     own = [x for x in table.label_columns if len(set(files.codes[x.meanings != 0])) == 1]
     if len(own) == len(files.spellings) > 1 and all(share_labels(x, own[0]) for x in own):
-        shapes = [Shape(post_ids, RaterSet(), own)]
+        shapes = [Shape(post_ids, RaterSet(), own, is_by_row=True)]
     else:
         shapes = _by_row(table, post_ids, files)
     are_models = {Sense.MODEL in senses(name) for name in files.spellings}
@@ -139,11 +184,11 @@ def file_for_each_rater(table: Profile) -> list[Shape]:
         {} if given.per_file else {"model_per_file" if all(are_models) else "rater_per_file": True}
     )
     return [
-        Shape(
-            [] if post_ids in ([table.text], [files]) else post_ids,  # Texts are matched anyway.
-            replace(shape.raters, is_sure=given.per_file or len(are_models) == 1),
-            shape.votes,
-            {**shape.options, **flag},
+        replace(
+            shape,
+            ids=[] if post_ids in ([table.text], [files]) else post_ids,  # Texts match anyway.
+            raters=replace(shape.raters, is_sure=given.per_file or len(are_models) == 1),
+            options={**shape.options, **flag},
         )
         for shape in shapes
     ]
