@@ -9,8 +9,10 @@ from functools import partial
 from textual._time import get_time
 from textual.events import Key
 
+from hsadjudicate.review.session import SessionPoint
 from hsadjudicate.tui.bindings import DIGIT_KEYS, MAY_REPEAT, PREFIX, STORING, label_number
 from hsadjudicate.tui.dialogs import TextDialog
+from hsadjudicate.tui.draft import Draft
 from hsadjudicate.tui.screen import ReviewScreen
 from hsadjudicate.tui.terminal_input import AfterEscape, UnmarkedPaste
 
@@ -132,12 +134,15 @@ class KeyGate:
         self._review, self._deliver = review, deliver
         self._held = HeldKeys()
         self._waiting: list[Key] = []
-        self._before_repeats = review.session.checkpoint(), review.draft
+        self._before_repeats = self._checkpoint()
         self._paste_time: float | None = None
         self._prefix_after: int | None = None
         """If the last key was `PREFIX`, the number of the command before it."""
         self._no_accept_until = -math.inf
         """Until then an Enter may be the repeat of one that did something else."""
+
+    def _checkpoint(self) -> tuple[SessionPoint, Draft]:
+        return self._review.session.checkpoint(), self._review.draft
 
     def _answering(self, key: Key, after_escape: bool = False) -> tuple[str, ...]:
         """The command and its argument, if the question in hand takes this key for itself."""
@@ -182,7 +187,7 @@ class KeyGate:
         if state is KeyState.MAYBE_REPEAT and self._may_reveal(key):
             state = KeyState.WAIT
             await self.flush()
-            self._before_repeats = self._review.session.checkpoint(), self._review.draft
+            self._before_repeats = self._checkpoint()
         if state is KeyState.HELD:
             self._waiting = []
             if self._review.takes_keys:
@@ -195,7 +200,7 @@ class KeyGate:
         elif state is not KeyState.STILL_HELD:
             await self.flush()
             if state is KeyState.MAYBE_REPEAT:
-                self._before_repeats = self._review.session.checkpoint(), self._review.draft
+                self._before_repeats = self._checkpoint()
             await self._pass(key)
 
     def _may_reveal(self, key: Key) -> bool:

@@ -142,6 +142,8 @@ class ReviewScreen(Screen[None]):
         self.session, self.keys = session, settings.keys.for_labels(session.labels)
         session.aim.open_screen()
         self.draft = Draft(session.question)
+        self.is_revealed = False
+        """Whether a blind review has brought the current post's votes into view."""
         self.mask = TextMask(settings.masked_words)
         self.figures = FiguresPane(session, self.keys)
         self.post = PostPane(session, self.keys, self.mask)
@@ -207,12 +209,6 @@ class ReviewScreen(Screen[None]):
     def takes_keys(self) -> bool:
         """Whether a key is a command, as it is unless a dialog or a menu is open."""
         return self.is_active and self.menu is None
-
-    @property
-    def is_revealed(self) -> bool:
-        """Whether a blind review has brought the current post's votes into view."""
-        session = self.session
-        return session.viewer.blind and bool(len(session.worklist)) and session.visibility().votes
 
     def available(self) -> list[str]:
         """The ids of the commands that work on this screen."""
@@ -305,6 +301,7 @@ class ReviewScreen(Screen[None]):
     def _follow(self, card: FullPost | None) -> None:
         """Keep the draft and the keys to the question in hand."""
         session, old = self.session, self.draft
+        self.is_revealed = bool(session.viewer.blind and card and card.row.visibility.votes)
         draft = old.following(session, card)
         if not old.is_for(draft.question, draft.post):
             if lost := self.unsaved_ticks():

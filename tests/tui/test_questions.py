@@ -133,6 +133,18 @@ async def test_nothing_shows_a_vote_before_the_last_hidden_answer(reviewing, aud
         assert ("ben" in reviewer.pane("post")) == (reviewer.post == post) == (not audit)
 
 
+async def test_the_enter_that_goes_on_from_a_reveal_accepts_no_set(reviewing):
+    with make_posts(3) as project:
+        project.add_question("group", ["race", "women"], multi=True)
+        vote(project, "group", ana=["race"] * 3, ben=["women"] * 3)
+    command("question", "remove", "label", "--yes")
+    async with reviewing(size=SMALL, blind=True) as reviewer:
+        first = reviewer.post
+        await reviewer.press("1", "enter", "enter", "enter")
+        assert reviewer.post != first
+        assert answers() == {("group", first): "race"}
+
+
 async def test_a_held_key_reveals_no_votes(reviewing):
     make_one(["race", "women"], "race", "women")
     async with reviewing(size=SMALL, blind=True) as reviewer:
