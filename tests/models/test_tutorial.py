@@ -87,6 +87,21 @@ def test_the_guide_finds_the_careless_annotator(run, samples):
     assert worst["kappa"]["value"] > 0.3
 
 
+def test_the_guide_asks_a_follow_up_set(run, samples):
+    start, review, figures, share, _ = blocks("docs/guide/questions.md")
+    follow(start, run)
+    assert "target: waits" in follow(review, run, "1")
+    page = (ROOT / "docs/guide/questions.md").read_text("utf-8")
+    assert re.search(r"Here it is (0\.\d+)", page)[1] in follow(figures, run)
+    follow(share, run)
+    gold = exported()
+    assert list(gold.final[gold.source == "adjudicated"]) == ["NOT"]
+    assert ((gold.final == "NOT") == (gold["target.source"] == "not_applicable")).all()
+    released = pd.read_parquet("dataset/data/labels").set_index("id")
+    assert gold["target.final"]["30"].split(";") == list(released.target["30"])
+    assert len(released.target["30"]) == 2
+
+
 def readme_steps():
     (block,) = [block for block in blocks("README.md") if "--guess" in block]
     return block.split("\n", 1)
