@@ -6,7 +6,7 @@ import pty
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import pytest
@@ -178,11 +178,15 @@ def test_on_a_terminal_it_offers_to_run_the_command(text, answer):
     ours, theirs = pty.openpty()
     os.write(ours, f"{answer}\n".encode())
     command = [sys.executable, "-m", "hsadjudicate", "import", "t.csv"]
-    done = subprocess.run(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, check=False)
-    os.close(theirs)
-    shown = os.read(ours, 65536).decode()
+    shown = b""
+    with subprocess.Popen(command, stdin=theirs, stderr=theirs, stdout=subprocess.DEVNULL) as done:
+        os.close(theirs)
+        # A slow run draws more of its progress bar than a terminal holds. Linux ends with an error.
+        with suppress(OSError):
+            while more := os.read(ours, 65536):
+                shown += more
     os.close(ours)
-    assert "--rater r1 --rater r2" in shown
+    assert b"--rater r1 --rater r2" in shown
     if answer == "n":
         assert (done.returncode, Path("hsadjudicate.db").exists()) == (2, False)
     else:
