@@ -1,9 +1,10 @@
 """A question that a project asks of its posts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.keywords import as_list, as_typed
+from hsadjudicate.keywords import Names, as_list, as_names, as_typed
 from hsadjudicate.scheme import Scheme
 
 FIRST_NAME = "label"
@@ -21,13 +22,16 @@ class Condition:
     labels: tuple[str, ...]
 
     @classmethod
-    def of(cls, given: "str | Condition") -> "Condition":
-        """From `QUESTION=A,B`."""
-        if isinstance(given, Condition):
-            return given
-        parent, _, labels = str(given).partition("=")
+    def of(cls, given: "Mapping[str, Names] | Names") -> "Condition":
+        """From `QUESTION=A,B`, or a dict of one question's labels."""
+        words = as_names(given)
+        if isinstance(given, Mapping):
+            words = tuple(f"{name}={as_typed(as_list(labels))}" for name, labels in given.items())
+        if len(words) != 1:
+            raise InputError("A follow-up has one parent, so give --if once. Follow-ups can nest.")
+        parent, _, labels = words[0].partition("=")
         if not parent.strip() or not labels.strip():
-            raise InputError(f'--if takes QUESTION=A,B, such as label=HATE,OFFN, not "{given}".')
+            raise InputError(f'--if takes QUESTION=A,B, such as label=HATE,OFFN, not "{words[0]}".')
         return cls(parent.strip(), as_list(labels))
 
     def is_met_by(self, answer: str) -> bool:

@@ -35,6 +35,13 @@ def parts_of_set(cell: str) -> list[str]:
     return [part.strip() for part in _SEPARATOR.split(cell)[::2] if part.strip()]
 
 
+def as_spelling(answer: object) -> str:
+    """An answer from Python, where a set may be any collection of labels."""
+    if isinstance(answer, Iterable) and not isinstance(answer, str | bytes):
+        return json.dumps(list(map(str, answer)), ensure_ascii=False)
+    return str(answer)
+
+
 def slip_for(word: str, labels: Mapping[str, str]) -> str | None:
     """The one label whose key differs from a single word by a slip of one letter."""
 
@@ -72,7 +79,9 @@ class Scheme:
         if len(keys) < len(names) or "" in keys:
             raise InputError(f"The labels {as_typed(names)} include a repeat or an empty one.")
         if any(";" in name for name in names):
-            raise InputError("A label cannot contain a semicolon. Rename it with --map.")
+            raise InputError(
+                "A label cannot contain a semicolon. Rename it, in an import with --map."
+            )
         if multi and EMPTY_SET in names:
             raise InputError(f"{EMPTY_SET} stands for the empty set, so it cannot be a label.")
         if set(names) == set(DEFAULT_SCHEME.labels):
@@ -90,7 +99,8 @@ class Scheme:
     def require_label(self, spelling: str) -> str:
         """`find_label`, or an `InputError` that lists the labels."""
         if (label := self.find_label(spelling)) in (None, EMPTY_SET if self.multi else None):
-            raise InputError(f'The label "{spelling}" is not {listed(self.labels)}.')
+            empty = f" The empty set is {EMPTY_SET}." if self.multi else ""
+            raise InputError(f'The label "{spelling}" is not {listed(self.labels)}.{empty}')
         return str(label)
 
     def spellings_in(self, cell: str) -> list[str]:

@@ -16,6 +16,7 @@ from hsadjudicate.cli.options import (
     open_project,
     question_option,
     scope_options,
+    tell_if_first_only,
 )
 from hsadjudicate.text import counted, listed
 
@@ -45,6 +46,7 @@ def queue(db: Path, **keywords: Any) -> None:
         written = project.write_queue(stream, **keywords)
     if not written.posts:
         tell("No posts pass. --disagreement all also lists those on which everyone agrees.")
+    tell_if_first_only(project, keywords["question"])
     if written.guarded:
         tell(
             f"{counted(written.guarded, 'cell')} that a spreadsheet would run as a formula gained "
@@ -100,7 +102,8 @@ def decide(
 ) -> None:
     """Record decisions, exclusions and tags without the review screen.
 
-    With --from, --exclude, --include, --tag and --untag apply to every row.
+    With --from, --exclude, --include, --tag and --untag apply to every row, and a column named
+    after the question comes before `label`. Give a set as a;b, and the empty set as [].
 
     \b
     Example:

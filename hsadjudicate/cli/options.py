@@ -9,10 +9,12 @@ import click
 from click.core import ParameterSource
 
 import hsadjudicate
+from hsadjudicate.cli.console import tell
 from hsadjudicate.keywords import DB_VARIABLE, DEFAULT_DB
 from hsadjudicate.options import Flag, Options
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.scope_options import ScopeOptions
+from hsadjudicate.text import listed_some
 
 Command = Callable[..., None]
 
@@ -28,6 +30,12 @@ db_option = click.option(
 def open_project(db: Path, *, missing_ok: bool = False) -> "hsadjudicate.Project":
     """The project, open until the command ends."""
     return click.get_current_context().with_resource(hsadjudicate.open(db, missing_ok=missing_ok))
+
+
+def tell_if_first_only(project: "hsadjudicate.Project", question: str | None) -> None:
+    """For an output that would pass for the whole project's."""
+    if question is None and len(names := project.question_names) > 1:
+        tell(f"This is about {names[0]}. --question NAME gives {listed_some(names[1:], 'or')}.")
 
 
 def demo_path() -> Path:

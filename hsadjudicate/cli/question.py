@@ -33,7 +33,9 @@ def question() -> None:
 @click.option("--labels", required=True, metavar="A,B,...", help="Its labels, in order.")
 @click.option("--multi", is_flag=True, help="An answer is a set of labels.")
 @click.option("--ordinal", is_flag=True, help="The labels are a scale, in their order.")
-@click.option("--if", "if_", metavar="QUESTION=A,B", help="Ask it only after these answers.")
+@click.option(
+    "--if", "if_", multiple=True, metavar="QUESTION=A,B", help="Ask it only after these answers."
+)
 def add(name: str, db: Path, **keywords: Any) -> None:
     """Ask another question of the posts.
 
@@ -90,7 +92,10 @@ def rename(old: str, new: str, db: Path) -> None:
 @db_option
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def remove(name: str, db: Path, yes: bool) -> None:
-    """Remove a question, after asking. If it has decisions, a backup is kept.
+    """Remove a question, with its votes, after asking.
+
+    Its decisions come back if it is added again with labels that allow them, which is the way to
+    add a label or to change --if. A backup is written first.
 
     \b
     Example:

@@ -7,7 +7,13 @@ import click
 
 from hsadjudicate.cli.console import say, say_table, tell
 from hsadjudicate.cli.next_step import tell_next_step
-from hsadjudicate.cli.options import db_option, open_project, question_option, questions_option
+from hsadjudicate.cli.options import (
+    db_option,
+    open_project,
+    question_option,
+    questions_option,
+    tell_if_first_only,
+)
 from hsadjudicate.text import counted, one_line, votes_and_others
 
 if TYPE_CHECKING:
@@ -39,6 +45,7 @@ def list_(db: Path, **keywords: Any) -> None:
     roles = table.role.where(~table.excluded, table.role + " (excluded)")
     shown = table.assign(role=roles, votes=table.votes.map("{:,}".format)).drop(columns="excluded")
     say_table(list(shown.columns), shown.to_numpy().tolist(), right=[2])
+    tell_if_first_only(project, keywords["question"])
     tell_next_step(project)
 
 

@@ -108,8 +108,8 @@ def merge(other: Path, db: Path) -> None:
     )
     if merged.audit in _AUDIT_NEWS:
         tell(_AUDIT_NEWS[merged.audit])
-    for name in merged.questions:
-        tell(f'Added the question "{name}" from the other copy, without its votes.')
+    for notice in merged.notices:
+        tell(notice)
     for number in merged.guideline_versions:
         tell(
             "Kept a version of the guidelines from the other copy; this copy's stays in force. "

@@ -9,6 +9,7 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import in_chunks
+from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.store.votes import StoredVote, votes_on
 
 
@@ -23,6 +24,13 @@ class Asked(NamedTuple):
     def each(cls, store: Store, states: Sequence[QuestionState], scope: Scope) -> list["Asked"]:
         pairs = zip(states, scope.for_each(states), strict=True)
         return [cls(store.on(state.question.id), state, own) for state, own in pairs]
+
+    @property
+    def passes_for_first(self) -> bool:
+        """Whether it is a later question, whose answers an import would take for the first's."""
+        first = self.store.each_question()[0]
+        is_later = first.question != self.store.question
+        return is_later and all(map(load_scheme(first).find, self.state.scheme.labels))
 
 
 def left_out_raters(state: QuestionState) -> Callable[[int], frozenset[int]]:

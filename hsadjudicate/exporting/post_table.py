@@ -252,7 +252,8 @@ class PostTable:
         ]
         named += _outcomes_first(further)
         self._described = None
-        if options.all_questions or state.scheme.multi or state.follow_up:
+        is_plain = not (state.scheme.multi or state.follow_up or questions[0].passes_for_first)
+        if options.all_questions or not is_plain:
             self._described = _as_json([columns.described() for columns in every])
             named.append((export_columns.QUESTIONS, str))
         self.columns = dict(named)

@@ -36,7 +36,7 @@ class VoteTable:
             for store, state, scope in questions
         ):
             self.columns["reason"] = str
-        if options.all_questions:
+        if options.all_questions or questions[0].passes_for_first:
             self.columns[QUESTION] = str
 
     def rows(self, posts: Ints) -> Iterator[list[object]]:
@@ -67,6 +67,6 @@ class VoteTable:
                         row += in_place((*shares, None)) if shares else unknown
                     if "reason" in self.columns:
                         row.append(vote.reason)
-                    if options.all_questions:
+                    if QUESTION in self.columns:
                         row.append(state.question.name)
                     yield row

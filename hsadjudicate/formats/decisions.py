@@ -1,7 +1,8 @@
 """Reads a table of decisions, such as a printed queue with a label column added."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,9 @@ from hsadjudicate.formats.formula_guards import unguard
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.tables import open_table
+from hsadjudicate.text import listed_some
+
+_log = logging.getLogger(__name__)
 
 _SPELLINGS = {"note": ("note", "notes"), "tag": ("tags", "tag")}
 _ACTIONS = ("label", "exclude", "include", "tag", "untag")
@@ -51,20 +55,32 @@ def is_yes(file: InputFile, line: int, column: str, cell: str) -> bool:
 
 
 def read_decisions(
-    path: Path, encoding: str = "utf-8", *, ids_suffice: bool = False
+    path: Path,
+    encoding: str = "utf-8",
+    *,
+    ids_suffice: bool = False,
+    question: str = "label",
+    others: Sequence[str] = (),
 ) -> Iterator[DecisionRow]:
+    """The labels are in the column named after the `question`, or else in `label`."""
     try:
-        yield from _rows(path, encoding, ids_suffice)
+        yield from _rows(path, encoding, ids_suffice, question, others)
     except InputError as error:
         raise InputError(_ABOUT_IMPORT.sub("", str(error))) from error
 
 
-def _rows(path: Path, encoding: str, ids_suffice: bool) -> Iterator[DecisionRow]:
+def _rows(
+    path: Path, encoding: str, ids_suffice: bool, question: str, others: Sequence[str]
+) -> Iterator[DecisionRow]:
     with ExitStack() as stack:
         file = decompressed(InputFile(path, ImportOptions(encoding=encoding)), stack)
-        table = stack.enter_context(open_table(file, chain(*_COLUMNS.values())))
+        table = stack.enter_context(open_table(file, chain([question], *_COLUMNS.values())))
         id_at = table.require("id", _REMEDY)
         at = {key: i for key, names in _COLUMNS.items() if (i := table.find(*names)) is not None}
+        if (own := table.find(question)) is not None and own not in at.values():
+            at["label"] = own
+        if unread := [quoted(x) for x in others if table.find(x) not in (None, *at.values())]:
+            _log.warning(f"Not read: {listed_some(unread)}. Run again for each, with --question.")
         # An export has tags of its own, so there they do not show that it holds any answers.
         actions = at.keys() & set(_ACTIONS) - ({"tag"} if table.has("final", "flagged") else set())
         if not ids_suffice and not actions:

@@ -157,7 +157,8 @@ class ImportOptions(Options):
         "--if QUESTION=A,B",
         "It is a follow-up, which applies only after these answers.",
         keyword="if_",
-        read=lambda given: str(Condition.of(given)),
+        read=lambda given: str(Condition.of(given)) if given else None,
+        multiple=True,  # So that a second one is refused, and not taken in place of the first.
     )
     ordinal: bool | None = option(
         "--ordinal/--nominal",

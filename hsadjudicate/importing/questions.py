@@ -55,7 +55,7 @@ def settle_question(
     if name is not None and (found := find_question(store, name)):
         store = store.on(found.id)
     elif name is not None and is_unnamed(store, options):
-        rename_question(store, name)
+        rename_question(store, name, is_new=True)
     elif name is not None:
         store, is_new = _added(store, name, files, options, known), True
     settle_scheme(store, files, options, known)

@@ -1,9 +1,11 @@
 """What an import did with each row, column and label, and the signs that it misunderstood them."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from itertools import starmap
 from pathlib import Path
 from statistics import median_low
@@ -21,7 +23,15 @@ from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.ingest_results import ImportCounts
 from hsadjudicate.store.posts import repeated_texts
-from hsadjudicate.text import counted, label_count, listed, listed_some, one_line, votes_and_others
+from hsadjudicate.text import (
+    counted,
+    fold,
+    label_count,
+    listed,
+    listed_some,
+    one_line,
+    votes_and_others,
+)
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T_ ]\d\d[-:]\d\d|^(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})\b")
 _POSTS_SAMPLED = 2000
@@ -46,6 +56,10 @@ def overlap(state: QuestionState) -> Overlap:
     return Overlap(int(votes.sum()), shared, int(votes.min()), int(votes.max()))
 
 
+def _likeliest(name: str, others: Sequence[str]) -> str:
+    return max(others, key=lambda other: SequenceMatcher(None, fold(name), fold(other)).ratio())
+
+
 def warnings(state: QuestionState, raters: Sequence[Rater]) -> Iterator[str]:
     """`raters` are those of the imported files."""
     named = [rater for rater in state.raters if rater.role is not Role.UNKNOWN]
@@ -56,6 +70,18 @@ def warnings(state: QuestionState, raters: Sequence[Rater]) -> Iterator[str]:
             "--id-column that their rows share."
         )
     people = [rater.name for rater in raters if rater.role is not Role.MODEL]
+    if (parent := state.parent) is not None:
+        above, own = (
+            {r.name for r in x.raters + x.excluded if r.role is Role.HUMAN} for x in (parent, state)
+        )
+        strangers = [name for name in people if name in own - above]
+        if strangers and (absent := sorted(above - own)):
+            yield (
+                f"{listed_some(map(quoted, strangers))} did not answer {parent.question.name}, so "
+                "no answer there closes this question for them, and all their votes count. If they "
+                "are its raters under other names, join each pair, as with `hsadjudicate raters "
+                f"merge {shlex.join([_likeliest(strangers[0], absent), strangers[0]])}`."
+            )
     if times := [quoted(name) for name in people if _TIME.search(name)]:
         yield (
             f"A rater's name is a time: {listed_some(times, most=3)}. One person may then count "

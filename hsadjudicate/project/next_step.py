@@ -136,6 +136,17 @@ def _review(store: Store, states: States, given: Given) -> NextStep | None:
     return NextStep(f"decide the queue's {counted(posts, 'post')}", words) if posts else None
 
 
+def _review_parents(store: Store, states: States, given: Given) -> NextStep | None:
+    """A follow-up that was named may be waiting for its parent's answers."""
+    above: list[QuestionState] = []
+    given = {**given, "question": None}
+    while (parent := (above[0] if above else states[0]).parent) is not None:
+        above.insert(0, parent)
+    posts = len(_listed(store, above, given, status=Status.UNDECIDED, order="file")) if above else 0
+    purpose = f"decide the {counted(posts, 'post')} that this follow-up waits for"
+    return NextStep(purpose, command(given, "review")) if posts else None
+
+
 def _export(store: Store, states: States, given: Given) -> NextStep:
     words = command(given, "export", unused_name("gold", ".csv"))
     return NextStep("write the final labels", (*words, "--all-questions") if states[1:] else words)
@@ -152,7 +163,7 @@ def _release(store: Store, states: States, given: Given) -> NextStep | None:
     return NextStep("prepare the dataset to publish", words) if has_labels else None
 
 
-_DECIDING = (_settle_conflicts, _answer_audit, _review)
+_DECIDING = (_settle_conflicts, _answer_audit, _review, _review_parents)
 _USUALLY = (_add_models, *_DECIDING, _export)
 _AFTER = {
     "import": (_add_missing_votes, *_USUALLY),

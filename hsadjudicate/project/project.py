@@ -47,7 +47,7 @@ from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.review import auditing, deciding, guidelines
 from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicator_name
 from hsadjudicate.review.session import Session
-from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
+from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme, as_spelling
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.loading import Loaded, load_state
 from hsadjudicate.state.question_state import QuestionState
@@ -58,7 +58,12 @@ from hsadjudicate.state.vote_hints import require_untelling
 from hsadjudicate.store.database import WAIT_SECONDS, Store
 from hsadjudicate.store.merge import MergeSummary, merge
 from hsadjudicate.store.opening import creating, open_migrated
-from hsadjudicate.store.questions import question_of, rename_question, require_question
+from hsadjudicate.store.questions import (
+    list_questions,
+    question_of,
+    rename_question,
+    require_question,
+)
 from hsadjudicate.store.schemes import load_scheme, save_scheme
 from hsadjudicate.store.voting import RaterChange
 
@@ -153,7 +158,10 @@ class Project:
         if self._store is None:
             self._store = open_migrated(self.path, self._wait)
         store = self._store
-        return store.on(self._question) if self._question else store.each_question()[0]
+        if self._question is None:
+            return store.each_question()[0]
+        (store := store.on(self._question)).require_question()
+        return store
 
     def question(self, name: str) -> Self:
         """The same open project, with every method working on this question."""
@@ -166,6 +174,11 @@ class Project:
     def named(self) -> str | None:
         """The question that `question` chose, if any."""
         return question_of(self.store).name if self._question else None
+
+    @property
+    def question_names(self) -> list[str]:
+        """In order."""
+        return [question.name for question in list_questions(self.store)]
 
     def _named_or_all(self) -> list[Store]:
         return [self.store] if self._question else self.store.each_question()
@@ -181,7 +194,7 @@ class Project:
         *,
         multi: bool = False,
         ordinal: bool = False,
-        if_: str | None = None,
+        if_: Pairs = None,
     ) -> Question:
         """Ask another question. With `if_`, such as `label=HATE,OFFN`, it is a follow-up."""
         return questions.add_question(self.store, name, labels, multi, ordinal, if_)
@@ -407,7 +420,7 @@ class Project:
 
         Keywords: split, adjudicator, note, exclude, why, include, tag, untag, tie_break and blind.
         """
-        given = None if label is None else str(label)
+        given = None if label is None else as_spelling(label)
         return deciding.decide(self.store, str(id), given, DecideOptions.of(**keywords))
 
     @_takes_question

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hsadjudicate.keywords import Names, as_list
+from hsadjudicate.keywords import Names, Pairs, as_list
 from hsadjudicate.question import Condition, Question
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.store import questions
@@ -30,10 +30,10 @@ class QuestionWork:
 
 
 def add_question(
-    store: Store, name: str, labels: Names, multi: bool, ordinal: bool, condition: str | None
+    store: Store, name: str, labels: Names, multi: bool, ordinal: bool, condition: Pairs
 ) -> Question:
     scheme = replace(Scheme.of(as_list(labels), multi=multi), ordinal=ordinal)
-    given = None if condition is None else Condition.of(condition)
+    given = Condition.of(condition) if condition else None
     return questions.add_question(store, name, scheme, given)
 
 
@@ -52,7 +52,7 @@ def remove_question(store: Store, confirm: Callable[[QuestionWork], object] | No
     questions.require_removable(store)
     if confirm:
         confirm(QuestionWork.of(store))
-    if (work := QuestionWork.of(store)).decided:
+    if (work := QuestionWork.of(store)).decided or work.votes:
         store.back_up(path := store.backup_path())
         work = replace(work, backup=path)
     questions.remove_question(store)

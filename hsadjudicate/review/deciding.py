@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from shlex import quote
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.log import Choice, Edit, record_decisions
 from hsadjudicate.store.outcomes import bases, count_conflicts
 from hsadjudicate.store.posts import Post, find_posts, get_posts, in_chunks
-from hsadjudicate.store.questions import question_of
+from hsadjudicate.store.questions import list_questions, question_of
 from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.text import fold, listed
 
@@ -223,7 +224,7 @@ def _require_applying(store: Store, answers: Mapping[int, Instruction]) -> None:
         line, question = answers[post.number].line, state.question
         raise InputError(
             f'{f"Line {line}: " if line else ""}"{question.name}" is asked only if '
-            f'{question.condition}, which post "{post.id}" is not. Decide that question first. '
+            f'{question.condition}, which post "{post.id}" is not. Change that answer first. '
             "Nothing was decided."
         )
 
@@ -260,10 +261,19 @@ def _record(
     )
 
 
+def _answer_to(store: Store, spelling: str) -> str:
+    try:
+        return load_scheme(store).require(spelling)
+    except InputError as error:
+        for other in (each for each in list_questions(store) if each.scheme.find(spelling)):
+            raise InputError(f"{error} Did you mean --question {quote(other.name)}?") from error
+        raise
+
+
 def decide(store: Store, post_id: str, label: str | None, options: DecideOptions) -> DecideSummary:
     answer = options.answer
     if label is not None:
-        answer = replace(answer, label=load_scheme(store).require(label))
+        answer = replace(answer, label=_answer_to(store, label))
     answer.check()
     if not answer.acts:
         raise InputError("Give a label, or --exclude, --include, --tag or --untag.")
@@ -297,7 +307,11 @@ def decide_from(
     scheme = load_scheme(store)
     answers: dict[int, Instruction] = {}
     blank = noted = 0
-    for row in read_decisions(path, encoding, ids_suffice=options.answer.acts):
+    names = {question.id: question.name for question in list_questions(store)}
+    own, acts = names.pop(store.question), options.answer.acts
+    for row in read_decisions(
+        path, encoding, ids_suffice=acts, question=own, others=[*names.values()]
+    ):
         try:
             answer = _answer_in(row, scheme, options.answer)
             noted += bool(row.note.strip()) and not answer.decides

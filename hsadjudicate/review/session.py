@@ -21,6 +21,7 @@ from hsadjudicate.review.guidelines import Guidelines, get_guidelines
 from hsadjudicate.review.rules import CopyAction
 from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.review.worklist import SkippedAudit, Worklist
+from hsadjudicate.scheme import as_spelling
 from hsadjudicate.state.columns import commonest
 from hsadjudicate.state.filters import Filter, Order
 from hsadjudicate.state.live import LiveState
@@ -467,7 +468,7 @@ class Session:
 
     def decide(
         self,
-        label: str | None,
+        label: object,
         *,
         why: str = "",
         tie_break: bool = False,
@@ -480,7 +481,7 @@ class Session:
         Repeating one's answer only moves on. While the post has an open question, that comes next.
         """
         live, store = self.live, self._on_question
-        label = None if label is None else live.question.scheme.require(label)
+        label = None if label is None else live.question.scheme.require(as_spelling(label))
         with self.reading():
             card, history, viewer = self.card(), self._history(), self.viewer
             post = card.row.post

@@ -204,14 +204,14 @@ class Store:
             self.db.conn.execute(begin)
             try:
                 self._known_format()  # A newer release may have migrated the open file.
-                self._require_question()
+                self.require_question()
                 yield
                 self.db.conn.execute("COMMIT")
             except BaseException:
                 self.db.conn.rollback()
                 raise
 
-    def _require_question(self) -> None:
+    def require_question(self) -> None:
         named = "SELECT name FROM questions WHERE id = ?"
         if self.question and not self.value(named, [self.question]):
             raise InputError(f"The question was removed from {self.path}. Open the project again.")

@@ -9,16 +9,14 @@ import numpy as np
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.history import Event
-from hsadjudicate.keywords import as_typed
-from hsadjudicate.question import Question
 from hsadjudicate.store.audit import load_audit, resize_audit, save_audit
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import all_events, append
-from hsadjudicate.store.guidelines import keep_version, list_versions, load_wording, save_markdown
+from hsadjudicate.store.guidelines import keep_version, list_versions
+from hsadjudicate.store.merge_questions import merge_questions, require_same_schemes
 from hsadjudicate.store.opening import temporary_copy
 from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import all_posts, count_posts, find_posts, get_posts
-from hsadjudicate.store.questions import add_question, list_questions
 from hsadjudicate.text import counted
 
 
@@ -40,8 +38,8 @@ class MergeSummary:
     """Posts in conflict after the merge."""
     guideline_versions: tuple[int, ...]
     """The numbers here of those that only the other copy had."""
-    questions: tuple[str, ...] = ()
-    """Those that only the other copy had, which were added without their votes."""
+    notices: tuple[str, ...] = ()
+    """On the questions that the copies did not have alike."""
 
 
 def _match_posts(store: Store, other: Store) -> Ints:
@@ -97,54 +95,6 @@ def _merge_guidelines(store: Store, other: Store) -> tuple[int, ...]:
     return tuple(range(len(ours) + 1, len(ours) + len(new) + 1))
 
 
-def _counterpart(store: Store, other: Store, theirs: Question) -> int | None:
-    """The id here of one of their questions, even if it was removed here."""
-    questions = list_questions(store)
-    keys = other.values("SELECT key FROM questions WHERE name NOT NULL")
-    namesakes = [q for q in questions if q.name == theirs.name and q.key not in keys]
-    ours = next((q for q in questions if q.key == theirs.key), next(iter(namesakes), None))
-    if ours is None:
-        removed: int | None = store.value("SELECT id FROM questions WHERE key = ?", [theirs.key])
-        return removed
-    here, there = (
-        f"{'a set of ' if q.scheme.multi else ''}{as_typed(q.scheme.labels)}"
-        for q in (ours, theirs)
-    )
-    if here != there:
-        which = f' for the question "{ours.name}"' if questions[1:] else ""
-        raise InputError(
-            f"The two projects have different schemes{which}: {store.path} has {here} and "
-            f"{other.path} has {there}. Nothing was merged."
-        )
-    return ours.id
-
-
-def _merge_questions(store: Store, other: Store) -> tuple[dict[int, int], tuple[str, ...]]:
-    """The id here of each of their questions, and the names of those that had to be added."""
-    ids: dict[int, int] = {}
-    names: dict[str, str | None] = {}
-    added = []
-    for theirs in list_questions(other):
-        if (found := _counterpart(store, other, theirs)) is None:
-            condition = theirs.condition
-            if condition and (parent := names[condition.parent]):
-                condition = replace(condition, parent=parent)
-            else:
-                condition = None
-            try:
-                found = add_question(store, theirs.name, theirs.scheme, condition, theirs.key).id
-            except InputError as error:
-                raise InputError(
-                    f'The two projects have different questions named "{theirs.name}". Rename '
-                    "one with `hsadjudicate question rename`. Nothing was merged."
-                ) from error
-            save_markdown(store.on(found), load_wording(other.on(theirs.id)).markdown)
-            added.append(theirs.name)
-        ids[theirs.id] = found
-        names[theirs.name] = store.value("SELECT name FROM questions WHERE id = ?", [found])
-    return ids, tuple(added)
-
-
 def _missing_from(store: Store, event: Event) -> bool:
     return store.value("SELECT 1 FROM main.events WHERE uuid = ?", [event.uuid]) is None
 
@@ -156,19 +106,17 @@ def merge(store: Store, path: Path) -> MergeSummary:
     if path.samefile(store.path):
         raise InputError(f"{path} is this project itself. Name another copy of it.")
     with temporary_copy(path) as other, other.reading():
-        for theirs in list_questions(other):
-            _counterpart(store, other, theirs)
+        require_same_schemes(store, other)
         here = _match_posts(store, other)  # Slow, so it comes before the lock.
         with store.writing():
-            ids, added = _merge_questions(store, other)
+            ids, notices = merge_questions(store, other)
             new = [
                 event._replace(
                     post=None if event.post is None else int(here[event.post]),
                     question=event.question and ids[event.question],
                 )
                 for event in all_events(other, every_question=True)
-                # The decisions on a question that was removed there stay there.
-                if event.question in (None, *ids) and _missing_from(store, event)
+                if _missing_from(store, event)
             ]
             decisions = [event for event in new if event.decides]
             arriving = {event.adjudicator for event in decisions}
@@ -177,11 +125,18 @@ def merge(store: Store, path: Path) -> MergeSummary:
                 for event in all_events(store, every_question=True)
                 if event.decides and event.adjudicator in arriving and _missing_from(other, event)
             }
-            asked = {each.question for each in store.each_question()}
+            here_asked, there_asked = (
+                {each.question for each in copy.each_question()} for copy in (store, other)
+            )
+            if unasked := sum(event.question not in (None, *here_asked) for event in decisions):
+                notices.append(
+                    f"On a removed question, and counted only if it is added again: "
+                    f"{counted(unasked, 'decision')}."
+                )
             versions = [
                 _merge_guidelines(store.on(ours), other.on(theirs))
                 for theirs, ours in ids.items()
-                if ours in asked
+                if ours in here_asked and theirs in there_asked
             ]
             if new:
                 append(store, new)
@@ -191,4 +146,4 @@ def merge(store: Store, path: Path) -> MergeSummary:
                 "SELECT count(DISTINCT post) FROM main.outcomes WHERE source = 'conflict'"
             )
     names, first = tuple(sorted(shared)), next(iter(versions), ())
-    return MergeSummary(len(new), len(decisions), names, audit, conflicts, first, added)
+    return MergeSummary(len(new), len(decisions), names, audit, conflicts, first, tuple(notices))

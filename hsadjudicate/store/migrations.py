@@ -344,7 +344,7 @@ def _questions(db: Database) -> None:
     db.executescript("""
 CREATE TABLE questions (
     id INTEGER PRIMARY KEY,  -- in the order of asking, so a parent's is below its follow-ups'
-    key TEXT NOT NULL UNIQUE,  -- what copies know it by: its first name, and '' for question 1
+    key TEXT NOT NULL UNIQUE,  -- what copies know it by: its first name, or '' for label
     name TEXT UNIQUE,  -- null once it is removed, as the log may still hold its decisions
     multi INTEGER NOT NULL DEFAULT 0,  -- whether an answer is a set of labels
     parent INTEGER REFERENCES questions (id),

@@ -97,11 +97,11 @@ def _outcome(history: History, now: Basis, guidelines: InForce, asked: Set[int])
     )
 
 
-def refresh_outcomes(store: Store, posts: Iterable[int], *, only: bool = False) -> None:
-    """Work these posts' outcomes out again, on every question or `only` this. Call it writing."""
+def refresh_outcomes(store: Store, posts: Iterable[int]) -> None:
+    """Work these posts' outcomes out again, on every question. Call it while writing."""
     revision, every = store.advance("log_revision"), store.each_question()
     asked = {each.question for each in every}
-    questions = [(each, in_force(each)) for each in ([store] if only else every)]
+    questions = [(each, in_force(each)) for each in every]
     columns = ("question", "post", "revision", *_OutcomeRow._fields)
     marks = ", ".join("?" * len(columns))
     for chunk in in_chunks(posts):
@@ -119,10 +119,9 @@ def refresh_outcomes(store: Store, posts: Iterable[int], *, only: bool = False) 
             )
 
 
-def refresh_every_outcome(store: Store, *, only: bool = False) -> None:
+def refresh_every_outcome(store: Store) -> None:
     """`refresh_outcomes` for each post that has an event."""
-    log = "events" if only else "main.events"
-    refresh_outcomes(store, np.unique(store.integers(["post"], log)[0]), only=only)
+    refresh_outcomes(store, np.unique(store.integers(["post"], "main.events")[0]))
 
 
 @dataclass(frozen=True, eq=False)

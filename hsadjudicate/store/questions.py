@@ -1,6 +1,7 @@
 """The project's questions."""
 
 import json
+import logging
 import secrets
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
-from hsadjudicate.question import Condition, Question, question_name
+from hsadjudicate.question import FIRST_NAME, Condition, Question, question_name
 from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.store.database import QUESTION_TABLES, Store
 from hsadjudicate.store.index import add_index
@@ -16,7 +17,9 @@ from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import AMONG
 from hsadjudicate.store.raters import drop_role, list_raters
 from hsadjudicate.store.schemes import load_scheme, save_scheme
-from hsadjudicate.text import listed, listed_some
+from hsadjudicate.text import counted, listed, listed_some
+
+_log = logging.getLogger(__name__)
 
 
 def question_of(store: Store) -> Question:
@@ -63,20 +66,48 @@ def _free_name(store: Store, given: str, own: int = 0) -> str:
     return name
 
 
+def new_question_row(store: Store, key: str, stem: str) -> int:
+    """The id of a row with no name yet. If the key is taken, it gets another."""
+    if store.value("SELECT 1 FROM questions WHERE key = ?", [key]):
+        key = f"{stem}#{secrets.token_hex(4)}"
+    return int(store.execute("INSERT INTO questions (key) VALUES (?)", [key]).lastrowid or 0)
+
+
+def _removed(store: Store, key: str, scheme: Scheme, condition: Condition | None) -> int | None:
+    """The id of the removed question with this key, if it can become this one."""
+    parent = find_question(store, condition.parent) if condition else None
+    found: int | None = store.value(
+        "SELECT id FROM questions WHERE key = ? AND name IS NULL AND id > ?",
+        [key, parent.id if parent else 1],
+    )
+    answers = store.values("SELECT DISTINCT label FROM main.events WHERE question = ?", [found])
+    return found if all(scheme.find(answer) == answer for answer in answers) else None
+
+
 def add_question(
-    store: Store, name: str, scheme: Scheme, condition: Condition | None = None, key: str = ""
+    store: Store,
+    name: str,
+    scheme: Scheme,
+    condition: Condition | None = None,
+    key: str | None = None,
 ) -> Question:
-    """Ask it of every post. A `key` is the one that it has in another copy."""
+    """Ask it of every post. A `key` is the one that it has in another copy.
+
+    A removed question of this name comes back with its decisions, if the labels still allow them.
+    """
     with store.writing():
         name = _free_name(store, name)
-        if store.value("SELECT 1 FROM questions WHERE key = ?", [key := key or name]):
-            key = f"{name}#{secrets.token_hex(4)}"
-        added = store.execute("INSERT INTO questions (key, name) VALUES (?, ?)", [key, name])
-        new = store.on(added.lastrowid or 0)
+        key = name if key is None else key
+        new = store.on(
+            _removed(store, key, scheme, condition) or new_question_row(store, key, name)
+        )
+        store.execute("UPDATE questions SET name = ? WHERE id = ?", [name, new.question])
         save_scheme(new, scheme)
         set_condition(new, condition)
         add_index(new, like=store)
-        refresh_every_outcome(new, only=True)  # Exclusions and flags belong to the post.
+        refresh_every_outcome(new)  # Exclusions and flags belong to the post.
+        if posts := new.value("SELECT count(DISTINCT post) FROM events WHERE question NOT NULL"):
+            _log.warning(f'"{name}" has its decisions on {counted(posts, "post")} back.')
         return question_of(new)
 
 
@@ -106,9 +137,14 @@ def set_condition(store: Store, condition: Condition | None) -> None:
         store.advance("votes_revision")
 
 
-def rename_question(store: Store, name: str) -> None:
+def rename_question(store: Store, name: str, *, is_new: bool = False) -> None:
+    """In a new project it is the first name, so no other copy's first question passes for it."""
     with store.writing():
         name = _free_name(store, name, own=store.question)
+        if is_new and name != FIRST_NAME:
+            store.execute(
+                "UPDATE OR IGNORE questions SET key = ? WHERE id = ?", [name, store.question]
+            )
         store.execute("UPDATE questions SET name = ? WHERE id = ?", [name, store.question])
         store.advance("votes_revision")
 
@@ -122,11 +158,14 @@ def require_removable(store: Store) -> None:
 
 
 def remove_question(store: Store) -> None:
-    """With its labels and votes. Its decisions stay in the log, and count nowhere."""
+    """With its labels and votes. Its decisions and guidelines stay, for `add_question`."""
     with store.writing():
         require_removable(store)
-        for table in QUESTION_TABLES:
+        for table in set(QUESTION_TABLES) - {"guideline_versions"}:
             store.execute(f"DELETE FROM main.{table} WHERE question = ?", [store.question])
+        own = [store.own_key("*"), store.own_key("guidelines")]
+        if store.question > 1:
+            store.execute("DELETE FROM settings WHERE key GLOB ? AND key != ?", own)
         for rater in list_raters(store):
             drop_role(store, rater.id)
         store.execute(

@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
@@ -147,7 +148,7 @@ def test_a_released_teammates_copy_merges_into_a_project_that_gained_questions(r
     with hsadjudicate.open() as grown, hsadjudicate.open("plain.db") as plain:
         grown.rename_question("label", "hate")
         grown.add_question("target", ["a", "b"], multi=True, if_="hate=HATE")
-        assert grown.merge(teammate) == plain.merge(teammate)
+        assert replace(grown.merge(teammate), notices=()) == plain.merge(teammate)
         assert grown.final_labels().equals(plain.final_labels())
         assert grown.stats() == plain.stats()
 
@@ -160,7 +161,7 @@ def test_removing_a_question_keeps_a_backup_of_its_decisions(run, project):
     )
     (backup,) = DB.parent.glob("*.backup-*.db")
     assert project.questions().question.tolist() == ["label", "target", "who"]
-    project.add_question("kind", ["slur", "threat"])
+    project.add_question("kind", ["other", "threat"])
     assert project.questions().decided.sum() == 0
     with hsadjudicate.open(backup) as kept:
         assert kept.questions().decided.sum() == 1
@@ -199,3 +200,92 @@ def test_the_first_question_can_be_removed_for_the_next(run):
 def test_a_bad_question_is_refused_whole(run, project, words, message):
     assert message in run("question", "add", *words, code=2).stderr
     assert len(project.questions()) == 4
+
+
+def test_a_question_that_is_added_again_has_its_decisions_and_those_merged_meanwhile(run, project):
+    project.decide("p4", "slur", question="kind")
+    with hsadjudicate.open(project.back_up("theirs.db")) as theirs:
+        theirs.decide("p0", "threat", question="kind", adjudicator="other")
+    project.remove_question("kind")
+    assert "only if it is added again: 1 decision" in run("merge", "theirs.db").stderr
+    added = run("question", "add", "kind", "--labels", "slur,joke,threat", "--if", "label=HATE")
+    assert "decisions on 2 posts back" in added.stderr
+    assert states(project)["kind"].decided_answers() == ["threat", None, None, None, "slur"]
+    assert project.merge("theirs.db").notices == ()
+
+
+def test_copies_agree_on_an_exclusion_that_a_removed_questions_answer_took_back(project):
+    project.add_question("extra", ["a", "b"])
+    project.decide("p2", exclude=True)
+    project.back_up("theirs.db")
+    project.decide("p2", "a", question="extra")
+    project.remove_question("extra")
+    with hsadjudicate.open("theirs.db") as theirs:
+        theirs.merge(DB)
+        assert theirs.final_labels().equals(project.final_labels())
+
+
+def test_first_questions_that_were_made_under_other_names_are_not_one(run):
+    table = write_csv("w.csv", ["id", "text", "hate", "irony"], [[1, "a", 0, 0], [2, "b", 1, 0]])
+    for db, names in ((DB, ["hate", "irony"]), ("theirs.db", ["irony", "hate"])):
+        for name in names:
+            run("import", table, "--question", name, "--labels", "0,1", "--db", db)
+    run("decide", 1, 1, "--question", "irony", "--db", "theirs.db")
+    run("merge", "theirs.db")
+    with hsadjudicate.open() as project:
+        assert project.questions().decided.tolist() == [0, 1]
+
+
+def test_a_merge_tells_of_other_names_and_conditions_and_keeps_both_of_a_renamed_pair(project):
+    with hsadjudicate.open(project.back_up("theirs.db")) as theirs:
+        theirs.rename_question("kind", "form")
+        theirs.add_question("size", ["lo", "hi"], if_={"label": ["HATE"]})
+        theirs.add_question("both", ["a", "b"])
+        theirs.rename_question("both", "apart")
+    project.add_question("size", ["lo", "hi"])
+    project.add_question("both", ["x", "y"])
+    told = " ".join(project.merge("theirs.db").notices)
+    assert '"form" is "kind" here' in told
+    assert '"size" is asked if label=HATE in the other copy' in told
+    assert 'Added the question "apart"' in told
+    assert "Added" not in " ".join(project.merge("theirs.db").notices)
+
+
+@pytest.mark.parametrize("shape", [{}, {"long": True}])
+def test_an_export_of_a_later_question_with_the_firsts_labels_returns_to_it(project, shape):
+    project.add_question("irony", ["NOT", "HATE"])
+    with hsadjudicate.open(project.back_up("other.db")) as other:
+        vote(project, "irony", cy=["NOT"] * 5)
+        project.export("irony.csv", question="irony", **shape)
+        other.import_files("irony.csv")
+        assert other.questions().votes.tolist() == project.questions().votes.tolist()
+
+
+def test_a_table_of_decisions_is_read_from_the_questions_own_column(run, project):
+    project.add_question("irony", ["NOT", "HATE"])
+    table = write_csv("d.csv", ["id", "label", "irony", "kind"], [["p0", "NOT", "HATE", ""]])
+    run("decide", "--from", table, "--question", "irony")
+    assert 'Not read: "kind" and "irony"' in run("decide", "--from", table).stderr
+    assert [states(project)[x].decided_answers()[0] for x in ("label", "irony")] == ["NOT", "HATE"]
+
+
+def test_a_follow_ups_raters_who_never_answered_its_parent_are_named(run, project):
+    table = write_csv("t.csv", ["id", "t_ana", "t_ben"], [["p2", "x", "y"]])
+    words = ["--question", "t", "--labels", "x,y", "--if", "label=HATE", "--rater", "t_*"]
+    assert "raters merge ana t_ana" in run("import", table, *words).stderr
+    assert "give --if once" in run("import", table, *words, "--if", "kind=slur", code=2).stderr
+
+
+def test_commands_point_to_the_question_that_was_meant(run, project):
+    assert "--question kind?" in run("decide", "p0", "slur", code=2).stderr
+    assert "This is about label" in run("raters", "list").stderr
+    project.decide("p4", ("women", "race"), question="target")
+    assert states(project)["target"].decided_answers()[4] == "race;women"
+    step = run("queue", "--question", "target").next_step
+    assert step == "Next, decide the 2 posts that this follow-up waits for: hsadjudicate review"
+
+
+def test_boxes_may_be_spelled_as_a_survey_tool_saves_them(project):
+    table = write_csv("b.csv", ["id", "r", "w"], [["p0", "Unchecked", "Checked"]])
+    project.import_files(table, question="target", count={"r": "race", "w": "women"}, raters=["cy"])
+    assert named_votes(states(project)["target"], 0)["cy"] == "women"

@@ -18,7 +18,10 @@ from hsadjudicate.records import MAX_UNKNOWN_VOTES, Record, Vote
 from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import listed, listed_some
 
-_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0, "x": 1}
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "x", "checked", "selected", "\N{CHECK MARK}"), 1),
+    **dict.fromkeys(("false", "no", "unchecked", "not selected"), 0),
+}
 _TOTAL = re.compile(r"\s*(grand |sub ?-?)?(total|sum)s?:?\s*", re.IGNORECASE)
 _ROWS_BEYOND_CHANCE = 5
 _OUT_OF = "If it adds up several raters' ticks, say how many saw each post, as in --out-of 3."
