@@ -30,7 +30,7 @@ from hsadjudicate.keywords import command_line, unused_name
 from hsadjudicate.models.panels import PANELS
 from hsadjudicate.models.progress import Advance, ProgressLog
 from hsadjudicate.models.schedule import Schedule
-from hsadjudicate.text import one_line
+from hsadjudicate.text import counted, one_line
 
 LOG_SECONDS = 30
 # The rate is of the recent past, because a resumed run begins with a burst of cached posts.
@@ -89,7 +89,8 @@ class ConsoleProgress(ProgressLog):
             yield advance
         if posts:
             seconds = max(time.monotonic() - started, 1e-3)
-            tell(f"{title}: {posts:,} posts in {seconds:.0f} s, {posts / seconds:,.1f} a second.")
+            pace = f"{seconds:.0f} s, {posts / seconds:,.1f} a second"
+            tell(f"{title}: {counted(posts, 'post')} in {pace}.")
 
 
 @click.command()

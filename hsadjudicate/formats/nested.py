@@ -21,8 +21,7 @@ _BETWEEN_COMMAS = re.compile(_QUOTED + r"([^,\s][^,]*)")
 _BETWEEN_SPACES = re.compile(_QUOTED + r"(\S+)")
 _MISSING = ("None", "nan", "<NA>")
 SPANS = (
-    "it marks spans within a text, and a vote is one label for a whole post. Spans cannot be "
-    "imported."
+    "it marks spans within a text, and a vote is about the whole post. Spans cannot be imported."
 )
 FREE_TEXT = "it is free text, or otherwise not a choice"
 _OFFSETS = ({"start", "end"}, {"start_offset", "end_offset"})

@@ -129,9 +129,17 @@ class Pseudonyms:
         question, condition = state.question, state.question.condition
         if condition:
             condition = replace(condition, parent=self.questions[condition.parent])
+        public = replace(question, name=self.questions[question.name], condition=condition)
+        return self._with_public_raters(replace(state, question=public), prefixes)
+
+    def _with_public_raters(self, state: QuestionState, prefixes: Collection[str]) -> QuestionState:
+        """Also its ancestors', on which a follow-up's warnings draw."""
+        if follow_up := state.follow_up:
+            parent = self._with_public_raters(follow_up.parent, prefixes)
+            follow_up = replace(follow_up, parent=parent)
         return replace(
             state,
-            question=replace(question, name=self.questions[question.name], condition=condition),
+            follow_up=follow_up,
             raters=tuple(self._rater(rater, prefixes) for rater in state.raters),
             excluded=tuple(
                 replace(rater, name=f"(excluded {number})", provenance=None)

@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 from hsadjudicate.errors import InputError
+from hsadjudicate.exporting.release.pseudonyms import Pseudonyms
+from hsadjudicate.exporting.release.redaction import Redactor
+from hsadjudicate.state.scope import Scope
+from hsadjudicate.store.raters import list_raters, set_provenance
 from tests.exporting.release.folders import card, column, everything, rows
 from tests.questions import make_posts, make_study, vote
 from tests.sample import write_csv
@@ -123,3 +127,16 @@ def test_a_question_keeps_its_name_where_its_raters_are_named_after_it():
     vote(project, "target", target_a=["x"], target_b=["x"])
     project.release("out")
     assert column("target") == {"p0": "x"}
+
+
+def test_the_card_marks_a_model_that_learned_from_the_parents_reference():
+    project = make_posts(40, ["NOT", "HATE"])
+    project.add_question("kind", ["x", "y"], if_="label=HATE")
+    vote(project, "label", expert=["NOT", "HATE"] * 20, bert=["NOT", "HATE", "HATE", "NOT"] * 10)
+    vote(project, "kind", expert=["x", "x", "y", "y"] * 10, bert=["x", "y"] * 20)
+    fitted = {"kind": "new", "source": "folder", "fitted_on": {"rater": "expert", "split": None}}
+    set_provenance(project.store, list_raters(project.store)[-1].id, fitted)
+    with project.question("kind")._reading_state() as state:
+        names = Pseudonyms.draw([state], [], Redactor(["expert"], [], []))
+        public = names.apply(state, ()).with_not_applicable
+    assert Scope().counts(public).soundness.fits["bert"].rater == public.reference.name != "expert"
