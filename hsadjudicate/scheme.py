@@ -17,7 +17,8 @@ from hsadjudicate.text import fold, listed
 
 MIN_LABELS, MAX_LABELS, MAX_SET_LABELS = 2, 32, 64
 EMPTY_SET = "[]"
-_SEPARATOR = re.compile(r"([;|,#])")
+_SEPARATOR, _JOINER = re.compile(r"([;|,#])"), re.compile(r"([_+/ ])")
+_NEGATION = re.compile(r"(?<![^\W_])no[nt]?[_ ]", re.IGNORECASE)
 
 
 def label_key(spelling: str) -> str:
@@ -104,10 +105,21 @@ class Scheme:
         return str(label)
 
     def spellings_in(self, cell: str) -> list[str]:
-        """`parts_of_set`, but a known spelling stays whole although it holds a separator."""
+        """`parts_of_set`, but a known spelling stays whole although it holds a separator.
+
+        Labels are also told apart at `_`, `+`, `/` and spaces, if nothing else is left over.
+        """
         if cell.strip().startswith("[") and not self.find_label(cell):
             return parts_of_set(cell)
-        pieces, found, start = _SEPARATOR.split(cell), [], 0
+        found = []
+        for part in self._parted(cell, _SEPARATOR):
+            is_whole = self.find_label(part) or _NEGATION.search(part)  # "not hate" is not both.
+            joined = [] if is_whole else self._parted(part, _JOINER)
+            found += joined if joined and all(map(self.find_label, joined)) else [part]
+        return found
+
+    def _parted(self, cell: str, signs: re.Pattern[str]) -> list[str]:
+        pieces, found, start = signs.split(cell), [], 0
         while start < len(pieces):
             longest = range(min(len(pieces), start + self._most_pieces), start, -2)
             end = next((n for n in longest if self.find_label("".join(pieces[start:n]))), start + 1)
@@ -117,7 +129,8 @@ class Scheme:
 
     @cached_property
     def _most_pieces(self) -> int:
-        return max(len(_SEPARATOR.split(key)) for key in self._by_key)
+        parted = (signs.split(key) for key in self._by_key for signs in (_SEPARATOR, _JOINER))
+        return max(map(len, parted), default=1)
 
     def find(self, spelling: str) -> str | None:
         """The answer that a spelling stands for, if any. A blank is none."""

@@ -110,6 +110,9 @@ def _clash(store: Store, file: InputFile, clash: ClashError, post: str) -> str:
         choice = "--keep-last takes the later vote" if vote else "--keep-text keeps the first text"
         is_long = vote and file.layout == "long table"
         other = _LONG_REMEDY if is_long and not file.options.per_file else "give them two ids"
+        if is_long and file.options.multi and not file.options.counts:
+            problem += " If both labels are meant, put them in one row, as in a;b."
+            choice += ", and drops the earlier row's labels"
         return f"{problem} Delete one of the two, or {other}. {choice}."
     sentences = [problem]
     if vote is None and file.has_users_ids:

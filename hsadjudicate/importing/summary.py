@@ -123,7 +123,9 @@ def repeats(store: Store, new_posts: range) -> Iterator[str]:
     size = min(len(new_posts), _POSTS_SAMPLED)
     sample = np.sort(np.random.default_rng(0).choice(len(new_posts), size, replace=False))
     pairs = repeated_texts(store, sample + new_posts.start)
-    if len(pairs) > max(1, _NATURAL_REPEATS * size):
+    # Replies such as "yes" are a few texts that come up again and again.
+    are_few = 2 * len({earlier for _, earlier in pairs}) < len(pairs) < size / 2
+    if len(pairs) > max(1, _NATURAL_REPEATS * size) and not are_few:
         later, earlier = pairs[0]
         share = f"{len(pairs):,}" if size == len(new_posts) else f"about {len(pairs) / size:.0%}"
         yield (
@@ -181,6 +183,7 @@ class FileSummary:
             **self.skipped,
             "exactly repeated": counts.repeats,
             "already in the project": counts.known,
+            "with no new vote": counts.without_vote,
         }
         return {
             "Columns": self._columns(),

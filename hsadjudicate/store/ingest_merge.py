@@ -203,7 +203,11 @@ class Merger:
             elif record.unknown is not None:
                 idle.add(record.line)
             elif not is_repeat:
-                counts.known += 1
+                is_blank = not record.votes and self.store.question != 1  # The first brings posts.
+                if is_blank or self._is_this_imports(post.values[_TEXT]):
+                    counts.without_vote += 1
+                else:
+                    counts.known += 1
             elif record.votes or arrival.rows_are_posts:
                 counts.repeats += 1
         counts.changed_extras += len(extras)

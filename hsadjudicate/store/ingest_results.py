@@ -70,7 +70,7 @@ class InferredRaterError(Exception):
 
 @dataclass
 class ImportCounts:
-    """What one file did. `repeats` and `known` count records that added nothing.
+    """What one file did. `repeats`, `known` and `without_vote` count records that added nothing.
 
     `added_up` counts the posts whose votes by unknown raters came in several records.
     """
@@ -91,6 +91,7 @@ class ImportCounts:
     added_up: int = 0
     repeats: int = 0
     known: int = 0
+    without_vote: int = 0
     decided: int = 0
     already_decided: int = 0
     marked: int = 0

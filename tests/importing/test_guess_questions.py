@@ -320,3 +320,144 @@ def test_a_layout_that_knows_its_questions_gets_one_command(run):
     result = guess(run, [dict(zip(header, row, strict=True)) for row in rows])
     assert commands(result.stdout) == [["import", "t.csv", "--all-questions"]]
     assert list(questions()) == ["label", "task_1", "task_3"]
+
+
+def test_a_small_file_whose_follow_ups_share_only_none_has_no_second_rater(run):
+    study = Study((*list(KINDS)[:4], *["none"] * 12), size=16)
+    table = {"id": study.ids, "text": study.texts}
+    table["label_sexist"] = ["not sexist" if x == "none" else "sexist" for x in study.truth]
+    table["label_category"] = [KINDS.get(x, x) for x in study.truth]
+    guess(run, table | {"label_vector": study.truth})
+    conditions = [x.partition(" if ")[2] for x in questions().values()]
+    assert conditions == ["", *["label_sexist=sexist"] * 2]
+
+
+def test_a_question_on_which_a_few_posts_raters_all_agree_is_still_read(run):
+    study = Study(("none", "slur", "threat"), size=9)
+    rows = [
+        {"id": post, "text": text, "annotator": who, "label_hate": "no" if x == "none" else "yes"}
+        | {"label_type": "slur" if x == "threat" and who == "cy" else x}
+        for post, text, x in zip(study.ids, study.texts, study.truth, strict=True)
+        for who in ("ana", "ben", "cy")
+    ]
+    guess(run, rows)
+    assert questions() == {"label_hate": "no,yes", "label_type": "slur,threat if label_hate=yes"}
+
+
+def few_chats(steps):
+    """Only the first step has a type, and nobody chose -3."""
+    for n, step in enumerate(steps):
+        is_abuse = step.startswith("-")
+        boxes = {f"is_abuse.{x}": int(x == step) for x in ("1", "0", "-1", "-2", "-3")}
+        boxes |= {"type.racist": int(step == "-1"), "type.sexist": 0, "type.ableist": 0}
+        boxes |= {f"target.{x}": int(is_abuse and n % 2 == y) for y, x in enumerate(("one", "all"))}
+        yield boxes
+
+
+@pytest.mark.parametrize("raters", [1, 3])
+def test_a_few_chats_give_their_text_and_one_condition_for_every_set(run, raters):
+    steps = ["1"] * 10 + ["0"] * 5 + ["-1"] * 5 + ["-2"] * 4
+    said = Study(size=24 // raters).texts
+    rows = [
+        {"annotator_id": f"Annotator{n % raters}", "conv_id": 500 + n // raters}
+        | {"agent": "Please go on.", "user": said[n // raters], **boxes}
+        for n, boxes in enumerate(few_chats(steps))
+    ]
+    guess(run, rows)
+    assert texts() == said
+    assert questions() == {
+        "is_abuse": "-3,-2,-1,0,1",
+        "type": "any of racist,sexist,ableist if is_abuse=-3,-2,-1",
+        "target": "any of one,all if is_abuse=-3,-2,-1",
+    }
+
+
+def test_two_turns_of_one_conversation_are_two_posts(run):
+    study = Study(("hate", "fine"), size=30)
+    rows = [
+        {"conv_id": 500 + max(n, 1), "text": text, "annotator": who, "label": vote}
+        for who in ("ana", "ben")
+        for n, (text, vote) in enumerate(zip(study.texts, study.votes(), strict=True))
+    ]
+    guess(run, rows)
+    assert texts() == study.texts
+
+
+def few_counts(most):
+    """Only one kind is ever ticked by more than one rater."""
+    counts = {x: [int(n == at) for n in range(20)] for at, x in enumerate((*ABUSE, "misogyny"))}
+    return {"text": Study(size=20).texts, **counts, "obscene": [most, 2, 1, 1] + [0] * 16}
+
+
+def test_a_few_counts_of_ticks_are_one_set(run):
+    assert "--out-of 3" in guess(run, few_counts(3)).stdout
+    assert questions() == {"label": f"any of {','.join(ABUSE)},misogyny"}
+
+
+def test_a_few_counts_up_to_2_do_not_tell_how_many_raters_there_were(run):
+    assert "If more raters saw each post" in guess(run, few_counts(2), code=2).stderr
+
+
+def test_sets_joined_by_underscores_are_sets_and_labels_that_hold_one_are_not(run):
+    joined = ("rude", "hateful", "fine", "rude_hateful", "hateful_rude_fearful", "fearful_fine")
+    study = Study(joined)
+    feelings = study.noise("shock", "anger", "anger_shock", "shock_fear_anger")
+    guess(run, {"text": study.texts, "sentiment": study.truth, "annotator_sentiment": feelings})
+    assert questions() == {
+        "sentiment": "any of fearful,fine,rude,hateful",
+        "annotator_sentiment": "any of anger,fear,shock",
+    }
+    grid = [f"{who}_{how}" for who in ("group", "person") for how in ("open", "veiled")]
+    guess(run, {"text": study.texts, "label": study.noise(*grid, "none")}, "--db", "grid.db")
+    assert not questions("grid.db")["label"].startswith("any of")
+
+
+def test_a_column_called_label_set_is_no_split(run):
+    study = Study(("fine", "fake", "hate", "fake,hate"))
+    guess(run, {"text": study.texts, "Labels Set": study.truth})
+    assert questions() == {"label": "any of fake,fine,hate"}
+
+
+@pytest.mark.parametrize("start", ["t", "target"])
+def test_raters_with_bare_names_keep_them_in_a_follow_up(run, start):
+    table = two_raters(raters=("maria", "zoe"))
+    for who in ("maria", "zoe"):
+        table[who] = table.pop(f"hate_{who}")
+    for who in ("maria", "zoe"):
+        table[f"{start}_{who.title()}"] = table.pop(f"target_{who}")
+    guess(run, table)
+    assert questions() == {"label": "fine,hate", start: "any of faith,race if label=hate"}
+    assert {who for _, who in answers(start)} == {"maria", "zoe"}
+
+
+def test_the_advice_calls_a_follow_ups_raters_as_the_project_does(run):
+    table = two_raters(raters=("ana", "ben", "cy"))
+    first = {x.removeprefix("hate_"): its for x, its in table.items() if "target" not in x}
+    run("import", write(first), "--guess")
+    own = {x.replace("target", "k"): its for x, its in table.items() if "target" in x or x == "id"}
+    options = "--question", "kind", "--multi", "--if", "label=hate", "--rater", "ana=k_ana"
+    result = run("import", write(own, "v.csv"), *options, "--labels", "race,faith")
+    assert "--rater ben=k_ben --rater cy=k_cy" in result.stderr
+    assert "with no new vote" in result.stdout
+    assert "already in the project" not in result.stdout
+
+
+def test_boxes_that_are_ticked_only_after_the_label_are_named_if_left_out(run):
+    study = Study(("000", "000", "000", "100", "110", "101", "111"), size=70)
+    columns = {x: [y[n] for y in study.truth] for n, x in enumerate(("HS", "TR", "AG"))}
+    assert '"TR" and "AG"' in guess(run, {"text": study.texts, **columns}).stderr
+
+
+def test_the_parent_that_leaves_no_answer_behind_is_taken_and_a_choice_among_boxes_named(run):
+    study, rows = Study(("1", "0"), size=80), []
+    for who in ("ana", "ben"):
+        for n, hate in enumerate(map(int, study.votes())):
+            ticks = [n % 3 == 0, n % 3 == 1, n % 4 > 1, n % 2, 1 - n % 2]
+            boxes = zip(("REL", "RAE", "GEN", "EX", "IM"), ticks, strict=True)
+            rows.append(
+                {"id": n, "text": study.texts[n], "annotator": who, "Hate": hate}
+                | {"insult": int(hate and n % 20 > 0)}
+                | {name: int(tick) if hate else "" for name, tick in boxes}
+            )
+    assert "just one of EX or IM" in guess(run, rows).stderr
+    assert questions()["type"].endswith("if Hate=1")

@@ -114,6 +114,23 @@ def test_rows_that_are_whole_answers_are_not_joined(run, first):
     assert "--keep-last" in run("import", "t.csv", *LONG, code=2).stderr
 
 
+def test_one_row_that_lists_labels_does_not_keep_the_other_rows_apart(run):
+    rows = "1,a,x,race", "1,a,x,sex", "2,b,x,race;faith", "3,c,x,faith", "3,c,x,sex"
+    save("t.csv", "\n".join(["id,text,who,label", *rows]))
+    run("import", "t.csv", *LONG)
+    assert of_one_post("x") == ["race;sex", "race;faith", "faith;sex"]
+
+
+def test_a_spelling_that_parts_wholly_into_labels_is_those_labels(run):
+    cells = "rude_hate_speech", "rude + not", "hate speech/rude;not", "hate_speech"
+    save("t.csv", "\n".join(["text,label", *(f"post {n},{x}" for n, x in enumerate(cells))]))
+    run("import", "t.csv", "--multi", "--labels", "not,rude,hate_speech")
+    assert of_one_post() == ["rude;hate_speech", "not;rude", "not;rude;hate_speech", "hate_speech"]
+    for cell in ("rude_ish", "not rude"):
+        save("u.csv", f"id,text,label\n9,z,{cell}\n")
+        assert f'label "{cell}" is not' in run("import", "u.csv", code=2).stderr
+
+
 def test_only_the_rows_of_the_newest_time_join(run):
     save("t.csv", "id,text,who,label,at\n1,a,x,race,2\n1,a,x,faith,1\n1,a,x,sex,2\n")
     run("import", "t.csv", *LONG, "--time-column", "at")

@@ -115,3 +115,9 @@ def test_ids_and_a_column_are_refused_where_they_may_be_meant_as_posts_or_votes(
     path = save("bert.csv", "id,bert\n1,NOT\n2,HATE\n")
     assert "--predictions bert" in run("import", path, code=2).stderr
     assert "2 new in kept columns" in run("import", path, "--update").stdout
+
+
+def test_a_few_short_replies_that_come_up_often_are_no_sign_of_wrong_ids(run):
+    said = [f"reply {n}" for n in range(26)] + ["yes", "no"] * 7
+    save("t.csv", "\n".join(["id,text", *(f"{n},{x}" for n, x in enumerate(said))]))
+    assert REPEATS not in run("import", "t.csv").stderr

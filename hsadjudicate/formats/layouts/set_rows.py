@@ -36,20 +36,23 @@ def joined(read: _Reader, file: InputFile, parser: VoteParser) -> Iterator[Timed
 
 
 def _codes_of_repeats(read: _Reader, preview: InputFile, parser: VoteParser) -> dict[int, int]:
-    """Nothing if a row lists several labels, as each row is then a whole answer."""
+    """Nothing if at least as many rows list several labels, as each is then a whole answer."""
     import numpy as np  # Here, because `import --help` lists the layouts.
 
     scheme, keys, codes, code_of = parser.scheme, array("q"), array("Q"), dict[str, int]()
+    is_list, lists = dict[str, bool](), 0
     for record, time in read(preview, type(parser)(preview, scheme)):
         for vote in () if time is None else record.votes:
             if vote.spelling not in code_of:
-                if len(spellings_in_set(scheme, vote.spelling)) > 1:
-                    return {}
+                is_list[vote.spelling] = len(spellings_in_set(scheme, vote.spelling)) > 1
                 code_of[vote.spelling] = scheme.code(vote.label)
+            lists += is_list[vote.spelling]
             if code := code_of[vote.spelling]:
                 keys.append(_key(record, vote, time))
                 codes.append(code)
     distinct, at, rows = np.unique(keys, return_inverse=True, return_counts=True)
+    if np.count_nonzero(rows > 1) <= lists:
+        return {}
     sets = np.zeros(len(distinct), np.uint64)
     np.bitwise_or.at(sets, at, codes)
     return dict(zip(distinct[rows > 1].tolist(), sets[rows > 1].tolist(), strict=True))

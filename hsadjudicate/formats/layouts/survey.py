@@ -48,7 +48,7 @@ class _Collector(VoteParser):
         if is_spans(cell) or cell.startswith(("{", "[{")):
             self.problem = why_no_choice(cell)
         elif self.file.options.multi or cell[:1] + cell[-1:] == "[]":
-            self._count(spellings_in_set(self.scheme, cell))
+            self._count(spellings_in_set(Scheme(self.file.options.labels), cell))
         elif cell:
             self._count(_IN_A_SET.split(cell))
 

@@ -119,9 +119,9 @@ class AdvisedImport:
         readings = finder.readings(proposals, given, quick=True)
         if len(readings) > 1 or not all(reading.is_sure for reading in readings):
             doubt = "several readings fit" if len(readings) > 1 else "its votes are in doubt"
-            raise _UnsureError(
-                f"--guess cannot choose, as {doubt}. Nothing was imported.\n{self._shown(readings)}"
-            )
+            start = f"--guess cannot choose, as {doubt}. Nothing was imported."
+            notes = readings[0].proposal.notes if len(readings) == 1 else ()
+            raise _UnsureError("\n".join([start, self._shown(readings), *notes]))
         if not readings and proposals and proposals[0].steps != (given,):
             # It is refused, and any error of its own names the cause.
             self._take(proposals[0], lambda summary: False)

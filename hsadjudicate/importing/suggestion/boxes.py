@@ -30,6 +30,7 @@ from hsadjudicate.importing.suggestion.names import (
     words_in,
 )
 from hsadjudicate.importing.suggestion.sample import (
+    ENOUGH_ROWS,
     SOME_AGREEMENT,
     Column,
     mean_agreement,
@@ -114,6 +115,28 @@ class Family:
     @property
     def has_zeros(self) -> bool:
         return bool((self._ticks == 0).any())
+
+    @property
+    def is_sure(self) -> bool:
+        """With no 0 in its boxes, a rater who ticked none looks like one who never saw the post.
+
+        A few counts of 2 may as well be out of 3.
+        """
+        if self.out_of == "2":
+            return bool((self._ticks == 2).sum() >= ENOUGH_ROWS)
+        return self.has_zeros or len(self.raters) == 1
+
+    @property
+    def choice_within(self) -> list[str]:
+        """The first or last few labels, if every answer has just one of them."""
+        ticks, labels = self._ticks > 0, list(self.labels.values())
+        is_answered = ticks.any(axis=0)
+        for end in (slice(2), slice(3), slice(-2, None), slice(-3, None)):
+            is_one = ticks[end].sum(axis=0)[is_answered] == 1
+            has_more = ticks.sum() - ticks[end].sum() >= ENOUGH_ROWS
+            if has_more and is_one.all() and ticks[end].any(axis=(1, 2)).all():
+                return labels[end]
+        return []
 
     @cached_property
     def answers(self) -> dict[str, Column]:
@@ -237,8 +260,14 @@ def _families(boxes: Sequence[_Box], may_be_raters: bool) -> list[Family]:
         return not (box in taken or is_own_question or (is_fact and not names_abuse(box.name)))
 
     def of(run: Sequence[_Box]) -> Family:
-        return Family("", {box: box.name for box in run})
+        stem, *others = {box.parts[0] for box in run}
+        if others or senses(stem) <= {Sense.FILLER}:
+            return Family("", {box: box.name for box in run})
+        return Family(stem, {box: box.parts[1] for box in run})
 
+    if may_be_raters:  # First, as a rare kind's counts look like a box.
+        found += filter(None, (_counted(run, boxes) for run in _runs(boxes, is_free)))
+        taken.update(box for family in found for box in family.labels)
     for run in _runs(boxes, lambda box: box not in taken and box.ticks.max() <= 1):
         # Between two boxes, a column is one whatever it is called.
         ends = [at for at, box in enumerate(run) if is_free(box) and not _is_hate(box.name)]
@@ -261,8 +290,6 @@ def _families(boxes: Sequence[_Box], may_be_raters: bool) -> list[Family]:
         ):
             found.append(of(run))
             taken.update(run)
-    if may_be_raters:
-        found += filter(None, (_counted(run, boxes) for run in _runs(boxes, is_free)))
     return sorted(found, key=lambda family: boxes.index(next(iter(family.labels))))
 
 
@@ -285,7 +312,9 @@ def _with_stem(boxes: Sequence[_Box], may_be_raters: bool) -> Iterator[Family]:
                 is_named = senses(stem) != {Sense.LABEL} and not names_abuse(stem)
                 if family.is_one_label or is_named or len(run) > 2:
                     yield family
-            elif not family.is_one_label and (
+            elif family.is_one_label:
+                yield from [family] if len(run) > 2 else []
+            elif (
                 _are_kinds_of_abuse(labels)
                 or (qualifies(stem) and not _agree(run))
                 or (is_below and not _agree(run, SOME_AGREEMENT))
@@ -298,7 +327,9 @@ def _counted(run: Sequence[_Box], boxes: Sequence[_Box]) -> Family | None:
     ticks = np.array([box.ticks[0] for box in run])
     if ticks.max() <= 1 or not _are_kinds_of_abuse([box.name for box in run]):
         return None
-    if (ticks > 0).mean() > 0.3 or (ticks.max(axis=1) > 1).sum() < 2:
+    # One scale may stand beside boxes, which it takes many ticks to tell.
+    is_box = ticks.max(axis=1) <= 1
+    if (ticks > 0).mean() > 0.5 or ((~is_box).sum() < 2 and ticks[is_box].sum() >= ENOUGH_ROWS):
         return None
     totals = (
         box.name

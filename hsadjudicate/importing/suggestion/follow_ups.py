@@ -8,7 +8,13 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hsadjudicate.importing.suggestion.names import is_harmless, qualifies
+from hsadjudicate.importing.suggestion.names import (
+    Sense,
+    is_harmless,
+    names_task,
+    qualifies,
+    senses,
+)
 from hsadjudicate.importing.suggestion.sample import BEYOND_CHANCE, NONE, Column, is_number
 from hsadjudicate.scheme import EMPTY_SET
 
@@ -35,6 +41,8 @@ class Opening:
     labels: frozenset[str]
     rows: int
     """How many answers to the parent open it."""
+    strays: int
+    """How often it is answered where it does not apply."""
     is_answered: bool
     """Whether it is then nearly always answered."""
     filler: str
@@ -47,19 +55,19 @@ def opening(pairs: Pairs, name: str = "", parents_filler: str = "") -> Opening |
     """
     if not pairs:
         return None
-    found = _opening(pairs, {NONE, EMPTY_SET}, qualifies(name), parents_filler)
+    found = _opening(pairs, {NONE, EMPTY_SET}, name, parents_filler)
     said = sum((column.answers for _, column in pairs), Counter[str]())
     if found or not said:
         return found
     ((usual, _),) = said.most_common(1)
     is_repeated = not is_number(usual) and said.keys() & pairs[0][0].answers.keys() == {usual}
     if is_repeated or (qualifies(name) and (is_harmless(usual) or is_number(usual))):
-        return _opening(pairs, {usual}, False, parents_filler)
+        return _opening(pairs, {usual}, "", parents_filler)
     return None
 
 
 def _opening(
-    pairs: Pairs, fillers: Collection[str], is_expected: bool, parents_filler: str
+    pairs: Pairs, fillers: Collection[str], name: str, parents_filler: str
 ) -> Opening | None:
     def joined(rows_of: Callable[[Column, Column], _Rows]) -> _Rows:
         return np.concatenate([rows_of(*pair) for pair in pairs])
@@ -75,6 +83,7 @@ def _opening(
     filler = filler if filler and filled[filler].any() else ""
     is_plain = filler in ("", NONE)
     strays = _LEFT_BEHIND if is_plain else _LEFT_TICKED
+    is_expected = qualifies(name) or names_task(name) or Sense.LABEL in senses(name)
     is_expected &= is_plain and (~answered & has_parent).sum() >= _FEWEST_BLANKS
 
     # In a set, a label is judged where it stands alone.
@@ -89,7 +98,8 @@ def _opening(
         given, rows = counts[label]
         if is_expected and is_harmless(label) and given == 1:
             return bool(rows > _FEWEST_BLANKS)
-        return bool(given <= strays * rate * rows and rate * rows >= (0.5 if is_plain else 2))
+        least = 0.5 if is_plain or rate == 1 else 2
+        return bool(given <= strays * rate * rows and rate * rows >= least)
 
     closing = set(filter(closes, labels))
     opened = np.any([rows for x, rows in after.items() if x not in closing], axis=0)
@@ -108,13 +118,17 @@ def _opening(
     is_clear = closed.sum() * overall >= BEYOND_CHANCE + 2 * answered[closed].sum()
     # Where the parent is itself a follow-up, the rows that close it speak for this one too.
     is_nested = is_answered and (~has_parent).sum() * overall >= BEYOND_CHANCE
-    is_clear |= is_nested and closed.sum() >= _FEWEST_BLANKS and not answered[closed].any()
+    fewest = 1 if names_task(name) else _FEWEST_BLANKS
+    is_clear |= is_nested and closed.sum() >= fewest and not answered[closed].any()
+    is_exact = len(closing) <= 2 and np.array_equal(answered[has_parent], opened[has_parent])
+    is_clear |= is_exact and min(closed.sum(), opened.sum() / 2) >= _FEWEST_BLANKS
     is_usual = is_expected and is_answered and closing and all(map(is_harmless, closing))
     if not (is_clear or is_usual) or answered[opened].sum() < _FEWEST_BLANKS:
         return None
     if filler and filled[filler][opened].sum() > _FILLER_IN_USE * opened.sum():
         filler = ""
-    return Opening(frozenset(labels - closing), int(opened.sum()), is_answered, filler)
+    left = int(answered[closed].sum())
+    return Opening(frozenset(labels - closing), int(opened.sum()), left, is_answered, filler)
 
 
 def link(
@@ -125,7 +139,8 @@ def link(
     """Each follow-up among these questions, with its parent. `votes` has each rater's answers.
 
     A parent is answered more often than its follow-up, and comes out before it. Of several, it is
-    a single choice before a set, and then the one that opens it least often.
+    a single choice before a set, and a follow-up before the rest. Then it is the one that leaves
+    the fewest answers behind, and that opens it least often.
     """
 
     def share(question: T) -> float:
@@ -136,14 +151,26 @@ def link(
         return max((float(np.isin(x.meanings, unasked).mean()) for x in columns), default=1)
 
     fillers: dict[T, str] = {}
-    for child in sorted(votes, key=lambda x: (round(share(x), 1), qualifies(name_of(x)))):
+    children: set[T] = set()
+    for child in sorted(votes, key=lambda x: (round(share(x), 1), qualifies(name_of(x)), share(x))):
         found = {}
         for parent in filter(may_be_parent, fillers):
             pairs = [(x, votes[child][k]) for k, x in votes[parent].items() if k in votes[child]]
             if its := opening(pairs, name_of(child), fillers[parent]):
-                found[parent] = (any(x.sets for x, _ in pairs), its)
+                is_set = any(x.sets for x, _ in pairs)
+                found[parent, its] = (is_set, parent not in children, its.strays, its.rows)
         fillers[child] = ""
         if found:
-            parent = min(found, key=lambda x: (found[x][0], found[x][1].rows))
-            fillers[child] = found[parent][1].filler
-            yield child, parent, found[parent][1]
+            parent, its = min(found, key=found.__getitem__)
+            fillers[child] = its.filler
+            children.add(child)
+            yield child, parent, its
+
+
+def is_asked_with(pairs: Pairs, other: Opening, own: Opening | None) -> bool:
+    """Whether a set's ticks fit another follow-up's opening, and are too few to show their own."""
+    ticked = np.concatenate([~np.isin(x.meanings, [0, hash(EMPTY_SET)]) for _, x in pairs])
+    opened = np.concatenate([np.any([x.has(y) for y in other.labels], axis=0) for x, _ in pairs])
+    missing = (other.rows - own.rows) * ticked.sum() / own.rows if own else 0
+    strays = 0 if missing < 0 else _LEFT_TICKED * ticked.sum()
+    return bool(ticked[~opened].sum() <= strays and missing < 2 * BEYOND_CHANCE)

@@ -87,6 +87,8 @@ def of_posts(table: Profile, who: Column | None) -> list[Column]:
         if (
             again([column]) >= min(least, len(text.cells) / 4)
             and garbled(table, [column]) <= GARBLED
+            # One rater's rows with different texts are different posts, as a thread's are.
+            and not (who and again([column, who]) > again([column, who, text]))
         ):
             return [column]
     parts = [text]

@@ -44,7 +44,7 @@ def share_only_filler(one: Column, other: Column) -> bool:
     fewest = min(x.answers.total() - x.answers[filler] for x in (one, other))
     fewer, more = sorted(x.answers[filler] for x in (one, other))
     is_divided = len(one.answers) != len(other.answers) and fewer >= 0.9 * more
-    return fewest >= ENOUGH_ROWS // 2 and (filler == NONE or is_divided)
+    return fewest >= 2 if filler == NONE else fewest >= ENOUGH_ROWS // 2 and is_divided
 
 
 def share_labels(one: Column, other: Column) -> bool:

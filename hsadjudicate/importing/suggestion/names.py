@@ -69,9 +69,9 @@ _WORDS = {
     "author* url link* verified retweet* likes replies favou?rite* note* comments? remark* obs "
     "reason* rationale* explanation* justif* context* parent prev* prompt status"
     " checked gepruft reviewed translat* any all",
-    Sense.TOPIC: f"{_ABUSE} severe stereotyp* iron* sarcas* humou?r* spam sentim* polar* stance "
-    "emotion* anger joy fear sadness relevan* target* topic* categor* types? aspect intent* level "
-    "intensity severity strength degree *task* question* round phase",
+    Sense.TOPIC: f"{_ABUSE} severe stereotyp* bias iron* sarcas* humou?r* spam sentim* polar* "
+    "stance emotion* anger joy fear sadness relevan* target* topic* categor* types? aspect intent* "
+    "level intensity severity strength degree *task* question* round phase",
 }
 
 
@@ -95,8 +95,11 @@ def words_of(name: str) -> tuple[tuple[str, Sense], ...]:
     plain = re.sub(r"^(#|nb?[_ ])(?=\D\D)", "num ", plain)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)", " ", plain).casefold()
     spaced = " ".join(re.split(r"[\s_!-/:-@\[-`{-~]+", spaced))
+    spaced = re.sub(r"(labels?) set\b", r"\1", spaced)  # That is no split.
     words = _NUMBERED_TOPIC.sub(r"task\1\2", spaced).split()
     found = [(word, _sense(word)) for word in words]
+    if [sense for _, sense in found] == [Sense.NUMBER, Sense.UNKNOWN] and words[0].isalpha():
+        return tuple((word, Sense.UNKNOWN) for word in words)  # As t_ana is no sibling of ana.
     if len(words) > 1 and words[0] in ("is", "has"):
         return tuple((w, Sense.TOPIC if s is Sense.UNKNOWN else s) for w, s in found)
     return tuple(found)

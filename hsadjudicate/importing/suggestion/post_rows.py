@@ -33,13 +33,14 @@ def column_for_each_rater(table: Profile) -> list[Shape]:
     columns = [column for column in table.label_columns if column not in row_ids]
     found = rater_sets(columns)
     people = {x for its in found if its.is_sure and len(its.humans) > 1 for x in its.columns}
-    if not wanted and not any(raters.is_several and raters.is_sure for raters in found):
-        for tally in tallies(columns):
-            if len(tally.labels) > 2:  # One label for each post, as a mark in one of them.
-                return [tally.shape(row_ids)]
     boxes = table.boxes_by_rater or table.unchosen(
         families([x for x in table.sample.columns if x not in (*row_ids, table.text)], people)
     )
+    has_raters = any(raters.is_several and raters.is_sure for raters in found)
+    if not (wanted or has_raters or sum(bool(family.name) for family in boxes) > 1):
+        for tally in tallies(columns):
+            if len(tally.labels) > 2:  # One label for each post, as a mark in one of them.
+                return [tally.shape(row_ids)]
     if ticks := {column for family in boxes for column in family.columns}:
         found = rater_sets([column for column in columns if column not in ticks])
     mains = main_sets([x for x in found if not wanted or set(wanted) & set(x.columns)])
@@ -58,9 +59,7 @@ def column_for_each_rater(table: Profile) -> list[Shape]:
 
 
 def shape_of(family: Family, post_ids: Sequence[Column], *, is_main: bool) -> Shape:
-    # With no 0 in its boxes, a rater who ticked none looks like one who never saw the post.
-    raters = RaterSet(is_sure=family.has_zeros or len(family.raters) == 1)
-    votes = list(family.answers.values())
+    raters, votes = RaterSet(is_sure=family.is_sure), list(family.answers.values())
     return Shape(post_ids, raters, votes, family.options, is_main, family.columns, family)
 
 

@@ -8,9 +8,17 @@ from hsadjudicate.formats.input_file import quoted
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.table import column_key
 from hsadjudicate.importing.suggestion import ids, post_rows, vote_rows
-from hsadjudicate.importing.suggestion.names import Sense, senses, words_of
+from hsadjudicate.importing.suggestion.names import (
+    OF_VOTES,
+    Sense,
+    names_judgement,
+    names_task,
+    senses,
+    words_of,
+)
 from hsadjudicate.importing.suggestion.profile import Profile, Shape
 from hsadjudicate.importing.suggestion.questions import (
+    Candidate,
     Study,
     alone,
     find_study,
@@ -23,6 +31,7 @@ from hsadjudicate.importing.suggestion.sample import (
 )
 from hsadjudicate.importing.suggestion.steps import Proposal, proposal_for
 from hsadjudicate.importing.suggestion.target import Target
+from hsadjudicate.importing.suggestion.topics import follows
 from hsadjudicate.records import Role
 from hsadjudicate.text import listed_some
 
@@ -93,11 +102,7 @@ def _for_study(table: Profile, study: Study, targets: Sequence[Target], extend: 
         rest = [x for x in questions if column_key(x.name) != column_key(own.name)]
         questions, others = ([own, *rest], others) if extend else ([own], [*rest, *others])
     proposal = proposal_for(table, questions, targets, extend)
-    doubtful = [
-        x.lead.name if x.shape.columns == [x.lead] else x.name
-        for x in others
-        if x.subject and x.votes and (x.agreement is not None or Sense.TOPIC in senses(x.name))
-    ]
+    doubtful = _doubtful(table, questions, others)
     if not doubtful:
         return proposal
     note = (
@@ -106,6 +111,26 @@ def _for_study(table: Profile, study: Study, targets: Sequence[Target], extend: 
         f"{shlex.quote(doubtful[0])}."
     )
     return replace(proposal, notes=(*proposal.notes, note))
+
+
+def _doubtful(
+    table: Profile, questions: Sequence[Candidate], others: Sequence[Candidate]
+) -> list[str]:
+    """What is left out, though it may be a question. Beside a lone one, it takes some sign."""
+    named = [x for x in others if x.subject and x.votes]
+    found = [
+        x.lead.name if x.shape.columns == [x.lead] else x.name
+        for x in named
+        if x.agreement is not None or Sense.TOPIC in senses(x.name) or questions[1:]
+    ]
+    lead = questions[0].lead
+    used = {column for x in (*questions, *named) for column in x.shape.columns}
+    return found + [
+        x.name
+        for x in table.label_columns
+        if x not in used and not x.senses & OF_VOTES and len(x.cells) == len(lead.cells)
+        if names_judgement(x.name) or names_task(x.name) or (x.holds_numbers and follows(x, lead))
+    ]
 
 
 def _for_named(

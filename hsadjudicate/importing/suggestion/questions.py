@@ -9,10 +9,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, permutations
 
 from hsadjudicate.formats.table import column_key
-from hsadjudicate.importing.suggestion.follow_ups import Opening, link
+from hsadjudicate.importing.suggestion.follow_ups import Opening, is_asked_with, link
 from hsadjudicate.importing.suggestion.names import (
     VOTERS,
     Sense,
@@ -90,13 +90,16 @@ class Candidate:
         columns = shape.votes or (
             shape.raters.humans if len(shape.raters.humans) > 1 else shape.raters.columns
         )
-        if len(columns) == 1 and not self.lead.senses & _WHO:
+        is_of_rater = self.lead.senses == {Sense.PERSON, Sense.TOPIC} and not shape.raters.humans
+        if len(columns) == 1 and (is_of_rater or not self.lead.senses & _WHO):
             return self.lead.name.strip(" _.:")
         shared = set.intersection(*(_word_set(column.name) for column in columns))
         words = [x for x in _words(self.lead.name) if x[0].casefold() in shared]
         if len(columns) == 1 and not names_task(self.lead.name):
             words = [x for x in words if senses(x[0]) != {Sense.NUMBER}]
         found = _spanned([x for x in words if not senses(x[0]) & _WHO])
+        if found.isalpha() and self.lead.senses == {Sense.UNKNOWN}:
+            return found  # Even a letter, as in t_ana and t_ben.
         return "" if senses(found) <= {Sense.NUMBER, Sense.FILLER} else found
 
     @property
@@ -224,11 +227,12 @@ def _is_question(candidate: Candidate, first: Candidate) -> bool:
     shape, name = candidate.shape, candidate.subject
     labels = list(shape.family.labels.values()) if shape.family else []
     is_judged = names_judgement(name) or sum(map(names_judgement, labels)) > len(labels) / 4
-    if names_round(name) or not (shape.raters.is_sure and (name or labels)):
+    are_people = shape.is_main and len(shape.raters.humans) > 1  # Such as ana and ben.
+    if names_round(name) or not (shape.raters.is_sure and (name or labels or are_people)):
         return False
     if not shape.is_main and (not candidate.votes or _restates(candidate, first)):
         return bool(shape.family and shape.family.out_of)
-    if shape.is_main and (len(shape.raters.humans) > 1 or (shape.sources and not shape.family)):
+    if are_people or (shape.is_main and shape.sources and not shape.family):
         return True  # Only their rivalry would keep these from being read.
     if (kappa := candidate.agreement) is not None:
         if shape.is_main:
@@ -310,6 +314,15 @@ def _link(found: Sequence[Candidate], rows: int) -> None:
         is_narrowing = Sense.TOPIC in senses(child.subject) or child.shape.family
         if child.is_question or (not is_box and (opening.is_answered or is_narrowing)):
             child.parent, child.opening, child.is_question = parent, opening, True
+    # A set that is seldom ticked shows its condition less clearly than those beside it do.
+    for child, other in permutations(votes, 2):
+        above, its = other.parent, other.opening
+        if not (child.shape.family and child.shape.is_set and above and its and its.is_answered):
+            continue
+        pairs = [(x, votes[child][k]) for k, x in votes[above].items() if k in votes[child]]
+        is_free = not (above.shape.is_set or any(x.parent is child for x in found))
+        if is_free and pairs and is_asked_with(pairs, its, child.opening):
+            child.parent, child.opening, child.is_question = above, its, True
 
 
 def _give_first(questions: Sequence[Candidate], first: Target) -> None:

@@ -228,8 +228,14 @@ def rater_sets(columns: Sequence[Column]) -> list[RaterSet]:
 def main_sets(found: Sequence[RaterSet]) -> list[RaterSet]:
     """The likeliest for the first question."""
 
+    def is_telling(column: Column) -> bool:
+        """Beside irony_ana, ana is a rater."""
+        longer = (x.name for its in found for x in its.humans if x is not column)
+        is_a_name = any(column.name.casefold() in words_in(x, Sense.UNKNOWN) for x in longer)
+        return is_a_name or bool(column.senses & _TELLING)
+
     def likeliest(sets: list[RaterSet]) -> list[RaterSet]:
-        sets = [x for x in sets if any(column.senses & _TELLING for column in x.columns)] or sets
+        sets = [x for x in sets if any(map(is_telling, x.columns))] or sets
         return main_ones(sets, lambda raters: raters.columns[0])
 
     lone = [x for x in found if not x.is_several]

@@ -113,8 +113,20 @@ def _is_odd(label: str, chars: int = LABEL_CHARS) -> bool:
 
 
 def _sets_in(cells: Sequence[str]) -> dict[str, list[str]]:
-    """Each cell's parts. A comma parts them only where no other sign does, as labels hold them."""
-    sign = next((x for x in ";|\n#" if any(x in cell[1:] for cell in cells)), ",")
+    """Each cell's parts. A comma parts them only where no other sign does, as labels hold them.
+
+    Labels hold `_` and `+` still more often, so there the parts must combine freely.
+    """
+
+    def parts_sets(sign: str) -> bool:
+        if sign not in "_+":
+            return any(sign in cell[1:] for cell in cells)
+        parts = [cell.split(sign) for cell in cells]
+        sizes = set(map(len, parts))
+        has_sizes = len(sizes) > 2 or max(sizes, default=0) > 3
+        return has_sizes and len(set().union(*parts)) <= len(parts)
+
+    sign = next(filter(parts_sets, ";|\n#,_+"), ",")
     parts = {x: split_cell(x) if x[0] + x[-1] in ("[]", "()") else x.split(sign) for x in cells}
     return {cell: [x.strip() for x in its if x.strip()] for cell, its in parts.items()}
 
@@ -218,7 +230,10 @@ class Column:
         mixed = sum(
             count
             for cell, count in lists.items()
-            if cell[0] == "[" or ";" in cell or all(seen[part] > 1 for part in sets[cell])
+            if cell[0] == "["
+            or ";" in cell
+            or sets[cell] == re.split("[_+]", cell)
+            or all(seen[part] > 1 for part in sets[cell])
         )
         is_common = mixed >= max(lists.total() / 2, min(3, _STRAYS * self.spellings.total()))
         has_sizes = len(set(map(len, sets.values()))) > 1
@@ -360,6 +375,9 @@ class TableSample:
         """The longest prose, unless names tell the posts from the notes and replies beside them."""
 
         def is_named(column: Column) -> bool:
+            is_said = column.name.casefold() == "user" and self.find(*_CHATBOT)
+            if is_said and any(" " in cell for cell in column.first_cells):
+                return True
             return column.senses == {Sense.TEXT} and not all(map(is_number, column.first_cells))
 
         def rank(column: Column) -> tuple[bool, bool, float]:

@@ -30,7 +30,7 @@ from hsadjudicate.keywords import as_typed
 from hsadjudicate.question import FIRST_NAME, Condition
 from hsadjudicate.records import Role
 from hsadjudicate.scheme import DEFAULT_SCHEME, EMPTY_SET, Scheme, label_key
-from hsadjudicate.text import listed_some
+from hsadjudicate.text import listed, listed_some
 
 _LISTED = 3
 """More columns than this are named by a pattern."""
@@ -40,8 +40,12 @@ _OF_ONE_QUESTION = (
     *("label_column", "votes_column", "counts", "out_of"),
 )
 _OUT_OF = (
-    "The numbers were read as counts of ticks, out of {} raters a post. If they are ratings on a "
-    "scale, import each column into a new project with --question."
+    "The numbers were read as counts of ticks, out of {} raters a post. If more raters saw each "
+    "post, change --out-of. If they are ratings on a scale, import each column with --question."
+)
+_CHOICE_WITHIN = (
+    "Every answer to {} has just one of {}. If those are a question of their own, import into a "
+    "new project with --question and --count for each."
 )
 _Names = Mapping[Column | str, str]
 
@@ -97,7 +101,7 @@ def proposal_for(
     given, first = table.given, targets[0]
     is_plain = len(questions) == len(targets) == 1 and first.name == FIRST_NAME
     is_plain = is_plain and questions[0].target is first and not given.question
-    names = {} if is_plain else _rater_names(table, [*beside, *questions])
+    names = {} if is_plain else _rater_names(table, [*beside, *questions], targets)
     steps: dict[Candidate, ImportOptions] = {}
     for question in questions:
         target = question.target or Target(question.name, first.has_posts)
@@ -120,12 +124,16 @@ def proposal_for(
     options, *further = steps.values()
     # Of a rater's two rows on a post, the same one must count for every question.
     latest = next((x for x in steps.values() if x.keep_last or x.time_column), options)
+    notes = [_OUT_OF.format(x.out_of) for x in steps.values() if x.out_of and not given.out_of]
+    for question in steps:
+        if choice := question.shape.family and question.shape.family.choice_within:
+            notes.append(_CHOICE_WITHIN.format(quoted(question.name), listed(choice)))
     proposal = Proposal(
         options,
         _joining(table, questions[0], questions[0].target or first).raters.is_sure,
         tuple(further),
         {x.name: its.question or first.name for y, its in steps.items() for x in y.shape.columns},
-        tuple(_OUT_OF.format(x.out_of) for x in steps.values() if x.out_of and not given.out_of),
+        tuple(notes),
         _repeats_texts(table, questions[0]),
     )
     return proposal.changed(keep_last=latest.keep_last, time_column=latest.time_column)
@@ -175,18 +183,25 @@ def _condition(question: Candidate, steps: Mapping[Candidate, ImportOptions]) ->
         for x in column.label_spellings
         if meaning(x) in opening.labels
     }
+    # A step of a scale that nobody has chosen yet goes with the nearest that someone has.
+    seen = {x for column in parent.votes.values() for x in column.answers}
+    if all(x.removeprefix("-").isdecimal() for x in (*seen, *scheme.labels)):
+        for step in set(scheme.labels) - seen:
+            gaps = {x: abs(int(x) - int(step)) for x in seen}
+            if found >= {x for x in seen if gaps[x] == min(gaps.values())}:
+                found.add(step)
     opens = tuple(label for label in scheme.labels if label in found)
     return str(Condition(options.question or FIRST_NAME, opens)) if opens else None
 
 
 def _rater_names(
-    table: Profile, questions: Sequence[Candidate]
+    table: Profile, questions: Sequence[Candidate], targets: Sequence[Target]
 ) -> dict[Candidate, dict[Column | str, str]]:
     """One name for a rater in every question, as their own answer opens a follow-up.
 
     They are by column, or for boxes by what a pattern's `*` stands for.
     """
-    names: dict[str, str] = {}
+    names = {rater_key(name): name for x in targets for name in x.raters(Role.HUMAN)}
     found: dict[Candidate, dict[Column | str, str]] = {}
     for question in sorted(questions, key=lambda x: not (x.target and x.target.roles)):
         target, shape = question.target or Target("", False), question.shape
@@ -230,7 +245,8 @@ def _joining(table: Profile, question: Candidate, target: Target) -> Shape:
             shape.family.out_of or "0"
         )  # A small file may have no post that all of them ticked.
         if out_of.isdigit() and shape.family.raters == [""] and not shape.is_by_row:
-            return replace(shape, options={**shape.options, "out_of": str(max(int(out_of), cast))})
+            options = {**shape.options, "out_of": str(max(int(out_of), cast))}
+            return replace(shape, options=options, raters=RaterSet())
     if not target.has_posts or shape.votes or raters.is_several or not raters.columns:
         return shape
     (column,) = raters.columns

@@ -20,6 +20,7 @@ from hsadjudicate.importing.suggestion.names import (
 from hsadjudicate.importing.suggestion.sample import (
     BEYOND_CHANCE,
     ENOUGH_ROWS,
+    SOME_AGREEMENT,
     Column,
     is_number,
     mean_agreement,
@@ -57,6 +58,9 @@ def _topics(columns: Sequence[Column], siblings: set[Column]) -> dict[Column, fr
         for word, its in having.items()
         if len(its) > 1
     }
+    for name in (x.name.casefold() for x in people):  # Beside t_ana, ana is a rater.
+        if shared.get(name, 1) < SOME_AGREEMENT / 2:
+            del shared[name]
     topics = {}
     for column in columns:
         known, unknown = words_in(column.name, Sense.TOPIC), words_in(column.name, Sense.UNKNOWN)
@@ -151,7 +155,9 @@ def main_ones(candidates: Sequence[T], column_of: Callable[[T], Column]) -> list
     def plainness(candidate: T) -> tuple[bool, bool, bool]:
         name, senses = column_of(candidate).name, column_of(candidate).senses
         is_plain = senses & OF_VOTES and not senses & {Sense.TOPIC, Sense.UNKNOWN}
-        is_named = senses & {*OF_VOTES, Sense.TOPIC, Sense.NUMBER}
+        is_named = senses & {*OF_VOTES, Sense.TOPIC, Sense.NUMBER} or any(
+            name.casefold() in words_in(x.name, Sense.UNKNOWN) for x in columns if x.name != name
+        )
         return bool(is_plain), bool(is_named), not qualifies(name)
 
     best = max(map(plainness, kept), default=None)

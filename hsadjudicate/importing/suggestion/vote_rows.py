@@ -20,7 +20,7 @@ from hsadjudicate.importing.suggestion.topics import main_ones, siblings_among
 
 _CHANGED_VOTES = 0.02
 """The most rows that a later vote may replace. More are a sign of a wrong reading."""
-_NAME_CHARS = 25
+_NAME_CHARS, _FEW_REPEATS = 25, 50
 _REPEATED_ROWS = 0.4
 """Fewer, with no rater beside them, are retweets and spam."""
 
@@ -33,11 +33,16 @@ def _by_row(table: Profile, post_ids: Sequence[Column], who: Column | None) -> l
     free = [x for x in table.label_columns if x is not who and x not in post_ids]
     made = _from_boxes(table, post_ids, who) if who else {}
     used = {column for shape in made.values() for column in shape.sources}
-    made = {x: its for x, its in made.items() if not (repeats(post) and x.is_fixed_by(post))}
+    # On a few posts, raters may well all agree.
+    is_few = repeats(post) < _FEW_REPEATS
+    made = {x: its for x, its in made.items() if is_few or not x.is_fixed_by(post)}
     free = [column for column in (*made, *free) if column not in used]
     if who and len(post) >= 3 * len(who.spellings) > 3:  # Leaves out what describes the rater.
         free = [x for x in free if Sense.LABEL in x.senses or not x.is_fixed_by(who.codes)]
     of_posts = [x for x in free if x not in made and repeats(post) and x.is_fixed_by(post)]
+    varying = [column for column in free if column not in of_posts]
+    finals = {x for column in varying for x in beside(column, of_posts).columns}
+    of_posts = [x for x in of_posts if x in finals or not {Sense.LABEL, Sense.TOPIC} <= x.senses]
     votes = [column for column in free if column not in of_posts] or free
     votes = [x for x in votes if Sense.PERSON not in x.senses or Sense.LABEL in x.senses] or votes
     votes = [x for x in votes if not x.senses & {Sense.REFERENCE, Sense.MODEL}] or votes
@@ -135,7 +140,9 @@ def _changed(table: Profile, who: Column, shape: Shape) -> int:
 def _repeats(table: Profile, who: Column, shape: Shape) -> dict[str, Any]:
     """For a few posts to which a rater gave two labels."""
     vote, changed = paired(table.sample.posts_by(shape.ids), who.codes), _changed(table, who, shape)
-    is_joined = table.given.multi and not shape.is_set  # A row for each of a set's labels.
+    cells = shape.votes[0].cells if table.given.multi or shape.is_set else []
+    lists = sum(";" in x or len(shape.votes[0].sets.get(x, ())) > 1 for x in cells)
+    is_joined = cells and not shape.family and changed >= lists  # A row for each of its labels.
     if is_joined or not 0 < changed <= _CHANGED_VOTES * len(vote):
         return {}
     times = [x for x in table.sample.columns if Sense.TIME in x.senses and x.fill == 1]
