@@ -204,7 +204,7 @@ class Merger:
                 idle.add(record.line)
             elif not is_repeat:
                 is_blank = not record.votes and self.store.question != 1  # The first brings posts.
-                if is_blank or self._is_this_imports(post.values[_TEXT]):
+                if is_blank or number >= arrival.first_post:
                     counts.without_vote += 1
                 else:
                     counts.known += 1

@@ -408,8 +408,10 @@ def test_sets_joined_by_underscores_are_sets_and_labels_that_hold_one_are_not(ru
         "annotator_sentiment": "any of anger,fear,shock",
     }
     grid = [f"{who}_{how}" for who in ("group", "person") for how in ("open", "veiled")]
-    guess(run, {"text": study.texts, "label": study.noise(*grid, "none")}, "--db", "grid.db")
-    assert not questions("grid.db")["label"].startswith("any of")
+    result = guess(
+        run, {"text": study.texts, "label": study.noise(*grid, "none")}, "--db", "grid.db"
+    )
+    assert "--multi" not in result.stdout
 
 
 def test_a_column_called_label_set_is_no_split(run):
@@ -446,6 +448,8 @@ def test_boxes_that_are_ticked_only_after_the_label_are_named_if_left_out(run):
     study = Study(("000", "000", "000", "100", "110", "101", "111"), size=70)
     columns = {x: [y[n] for y in study.truth] for n, x in enumerate(("HS", "TR", "AG"))}
     assert '"TR" and "AG"' in guess(run, {"text": study.texts, **columns}).stderr
+    named = run("import", "t.csv", "--question", "HS", "--labels", "0,1", "--db", "b.db")
+    assert "--rater TR" not in named.stderr
 
 
 def test_the_parent_that_leaves_no_answer_behind_is_taken_and_a_choice_among_boxes_named(run):

@@ -132,7 +132,7 @@ class ReadingFinder:
                 for column in Profile(read_sample(files), options).label_columns
                 if column.name in summary.kept_columns and not column.name.startswith(EXTRA)
                 if all(map(summary.scheme.find, column.spellings))
-                if not column.holds_numbers or Sense.TOPIC not in column.senses
+                if not (column.holds_numbers and (options.question or Sense.TOPIC in column.senses))
             ]
             return [Proposal(replace(options, raters=(*options.raters, *found)))] if found else []
         return []

@@ -125,12 +125,18 @@ def _doubtful(
     ]
     lead = questions[0].lead
     used = {column for x in (*questions, *named) for column in x.shape.columns}
-    return found + [
-        x.name
-        for x in table.label_columns
-        if x not in used and not x.senses & OF_VOTES and len(x.cells) == len(lead.cells)
-        if names_judgement(x.name) or names_task(x.name) or (x.holds_numbers and follows(x, lead))
-    ]
+    columns = table.sample.columns
+    boxes = [columns.index(x) for its in questions if its.shape.family for x in its.shape.sources]
+    among_boxes = columns[min(boxes, default=0) : max(boxes, default=0)]
+
+    def has_sign(column: Column) -> bool:
+        is_asked = names_judgement(column.name) or names_task(column.name)
+        is_below = column.holds_numbers and len(column.cells) == len(lead.cells)
+        return column in among_boxes or (
+            not column.senses & OF_VOTES and (is_asked or (is_below and follows(column, lead)))
+        )
+
+    return found + [x.name for x in table.label_columns if x not in used and has_sign(x)]
 
 
 def _for_named(
