@@ -42,6 +42,7 @@ from hsadjudicate.agreement.view import (
     measure_score,
     undefined_figures,
 )
+from hsadjudicate.question import NOT_APPLICABLE
 from hsadjudicate.records import Role
 
 MIN_ANSWERS = 30
@@ -69,6 +70,8 @@ class Sample:
     """Whether any post of the scope is excluded, in the sample or not."""
     later: int = 0
     """The posts in scope that came after the draw."""
+    applies: NDArray[np.bool_] | None = None
+    """Of a follow-up: whether the answer is one of its own, and not "not applicable"."""
 
     @property
     def answered(self) -> Ints:
@@ -246,15 +249,17 @@ def _complement(share: Statistic) -> Statistic:
     return replace(share, value=1 - share.value, low=1 - share.high, high=1 - share.low)
 
 
-def _wrong_left(sample: Sample, design: Design, reference: Score) -> Statistic | None:
+def _wrong_left(sample: Sample, answers: AuditAnswers, reference: Score) -> Statistic | None:
     if sample.progress is None:
         return None
     if reference.accuracy.value is None:
         return reference.accuracy
     rows = sample.in_scope & (sample.reference_vote != NO_LABEL)
     is_wrong = (sample.answer != sample.reference_vote)[rows]
-    left = wrong_left(design, sample.stratum[rows], is_wrong, sample.progress)
-    return left.with_caveats(of_wrong_left(sample.progress.unread))
+    left = wrong_left(answers.design, sample.stratum[rows], is_wrong, sample.progress)
+    return left.with_caveats(
+        of_wrong_left(sample.progress.unread) + answers.counts.soundness.counting
+    )
 
 
 @lru_cache(maxsize=1)  # The review screen asks again after each answer, with the same counts.
@@ -295,6 +300,32 @@ def _scores(answers: AuditAnswers, scored: Mapping[int, Surveyed], votes: Ints) 
     )
 
 
+def _where_it_applies(sample: Sample, counts: Counts, votes: Ints) -> dict[str, Score]:
+    """The scores of the models that could not say "not applicable", where the answer is not that.
+
+    The other posts count as zeros in their strata, as those outside a scope do.
+    """
+    raters, soundness = counts.raters, counts.soundness
+    models = [n for n, r in enumerate(raters) if r.role is Role.MODEL]
+    if sample.applies is None or not (
+        models := [n for n in models if soundness.is_unasked(raters[n].name)]
+    ):
+        return {}
+    # A single choice's last label is "not applicable", which no answer, even imagined, is here.
+    labels = tuple(label for label in counts.labels if label != NOT_APPLICABLE)
+    within = replace(
+        sample, in_scope=sample.in_scope & sample.applies & (sample.answer < len(labels))
+    )
+    answers, scores = AuditAnswers(within, replace(counts, labels=labels)), {}
+    for number in models:
+        said, name = answers.votes.column(number), raters[number].name
+        table = answers.against(np.where(said < len(labels), said, np.int8(NO_LABEL)))
+        lacking = missing_votes([name] if table.n < within.in_scope.sum() else [])
+        doubts = soundness.where_it_applies().of_estimate(raters[number]).with_caveats(lacking)
+        scores[name] = answers.score(table, votes[number, : len(labels)]).under(doubts)
+    return scores
+
+
 def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Estimate:
     """`counts` covers the sample's scope, without the posts that came after the draw."""
     in_scope, posts = int(sample.in_scope.sum()), counts.posts
@@ -328,7 +359,7 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
     own = answers.against(answers.reference_vote)
     reference = Score.undefined("there is no reference")
     if counts.reference:
-        reference = answers.score(own).with_caveats(soundness.of_reference())
+        reference = answers.score(own).under(soundness.of_reference())
     fewest = 1 if answers.is_census else MIN_ANSWERS
     view = replace(
         view,
@@ -340,7 +371,8 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
         reference_kappa=reference.kappa,
         reference_error=_complement(reference.accuracy),
         prevalence=answers.prevalence(),
-        wrong_left=_wrong_left(sample, answers.design, reference),
+        where_it_applies=_where_it_applies(sample, counts, distribution),
+        wrong_left=_wrong_left(sample, answers, reference),
     ).with_caveats(of_later_posts(posts, sample.later) + soundness.of_answers())
     spreads = [
         table.spread(two_raters.cohen)

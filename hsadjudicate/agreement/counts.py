@@ -158,7 +158,10 @@ class Counts:
         return dict(zip(people, self.soundness.counted([raters[n] for n in people]), strict=True))
 
     def tie_breakers_left_out(self, roles: Collection[Role]) -> list[str]:
-        return [self.raters[n].name for n, counts in self._independent(roles).items() if not counts]
+        names = (
+            self.raters[n].name for n, counts in self._independent(roles).items() if not counts
+        )
+        return [name for name in names if name in self.soundness.chosen.tie_breakers]
 
     def among(self, roles: Collection[Role]) -> "Counts":
         """With the raters of these roles, less any majority column and needless tie-breaker."""

@@ -36,7 +36,7 @@ _YES, _NOT_APPLICABLE = 1, 2
 
 
 def sets_of(members: Sequence[Patterns]) -> tuple[Patterns, Mask]:
-    """From each label's votes of no or yes: the sets, and which are "not applicable" instead."""
+    """From each label's votes of no or yes: the sets, and which the first calls not applicable."""
     bits = np.zeros(len(members[0].label), dtype=np.uint64)
     for place, member in enumerate(members):
         bits |= (member.label == _YES).astype(np.uint64) << np.uint64(place)

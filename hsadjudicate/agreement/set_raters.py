@@ -66,8 +66,10 @@ def _pooled_kappa(terms: Floats, weight: Ints, nobody: str) -> Statistic:
     a, b = np.split(imaginary[0, 2:], 2)
     imaginary[:, 1] = 0, np.minimum(a + b, 2 * imaginary[0, 0] - a - b).sum()
     draws = bootstrap.draw_sums(terms, weight, np.random.default_rng(bootstrap.SEED))
-    draws = draws + imaginary.T @ bootstrap.gamma_rows(np.ones(2))
-    return Resampled(sums, posts, draws).measure(_pooled, ONE_LABEL)
+    agreeing, differing = imaginary[:, :, None] * bootstrap.gamma_rows(np.ones(2))[:, None]
+    # Noise in each label's share lowers the disagreement that chance would give, and so the kappa.
+    resampled = Resampled(sums, posts, draws + agreeing + differing, lambda: draws + agreeing)
+    return resampled.measure(_pooled, ONE_LABEL, runs_low=True)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from hsadjudicate.agreement.statistic import Caveat, Doubts
-from hsadjudicate.records import ANNOTATORS, Fit, Origin, Rater, Role
+from hsadjudicate.records import ANNOTATORS, UNKNOWN_RATERS, Fit, Origin, Rater, Role
 from hsadjudicate.text import counted
 
 _AUDIT = "use a random audit (hsadjudicate audit 400)"
@@ -44,6 +44,11 @@ OTHERS_SEEN = (
 UNPAIRED_TICKS = (
     "the import had only each label's count of ticks, not who gave which labels together. Use each "
     "label's figures, or import each rater's own answers"
+)
+_ASK_THE_PARENT = "Run or import the parent question for them"
+UNASKED = (
+    "“not applicable” counts here, which a rater with no vote on the parent question cannot have "
+    f"said. {_ASK_THE_PARENT}, or use the figures among the votes that apply"
 )
 
 UNSETTLED = Caveat(
@@ -107,8 +112,26 @@ NOT_APPLICABLE_COUNTS = Caveat(
     "For this question's own labels, use the agreement among the votes that apply.",
     title="Note",
 )
+NOT_APPLICABLE_IN_A_SET = replace(
+    NOT_APPLICABLE_COUNTS,
+    wording="“Not applicable” counts as no for each label, and as an answer of its own for whole "
+    "sets, so this measures the parent question too.",
+)
+ONE_SIDED_LABEL = Caveat(
+    "The labels that raters are scored against hold this one always or never, so its kappas are "
+    "low whatever they do.",
+    "Read the number of answers that hold it instead.",
+)
 
 # These are said of some raters.
+_UNASKED_LEFT_OUT = Caveat(
+    "This leaves out {}, who could not say “not applicable” without a vote on the parent question.",
+    f"{_ASK_THE_PARENT}.",
+)
+_SELDOM_UNASKED = Caveat(
+    "{} has no vote on the parent question for a few posts, so could not say “not applicable”.",
+    f"{_ASK_THE_PARENT}.",
+)
 _MISSING_VOTES = Caveat(
     "{} has no vote on some of these posts, which may be the hard ones.",
     "Publish their number too, or get the rest with `hsadjudicate infer`.",
@@ -136,6 +159,7 @@ _COPIED = Caveat(
 
 _ONE_SIDED_POSTS = 30
 _FEW_ABSTENTIONS = 0.01
+_FEW_UNASKED = 0.05
 
 
 class Answered(NamedTuple):
@@ -199,8 +223,10 @@ class Soundness:
     """The roles whose votes are restated by a column that picked the posts in scope."""
     answers: Mapping[str, Answered] = field(default_factory=dict)
     """For each person, or for none if nobody has abstained."""
-    counts_not_applicable: bool = False
-    """Whether that is one of a follow-up's answers."""
+    counting: tuple[Caveat, ...] = ()
+    """How "not applicable" is counted, if it is."""
+    unasked: Mapping[str, float] = field(default_factory=dict)
+    """If it is: the share of a rater's votes that come with none on an ancestor, where any do."""
     not_asked: frozenset[str] = frozenset()
     """The models that lack a vote only where their own answers close the follow-up."""
 
@@ -208,10 +234,29 @@ class Soundness:
         """`missing_votes`, for those that had a vote to give."""
         return missing_votes(name for name in models if name not in self.not_asked)
 
+    def is_unasked(self, name: str | None) -> bool:
+        """Whether a rater could not say "not applicable", and so is wrong on every closed post."""
+        return self.unasked.get(name or "", 0) > _FEW_UNASKED
+
+    def _can_close(self, raters: Sequence[Rater]) -> list[bool]:
+        """The reference is never left out, as decisions take its place."""
+        return [r.role is Role.REFERENCE or not self.is_unasked(r.name) for r in raters]
+
     def counted(self, raters: Sequence[Rater]) -> list[bool]:
-        """Whether each counts in a figure on them all. Tie-breakers do only if they are needed."""
-        others = [rater.name not in self.chosen.tie_breakers for rater in raters]
-        return others if sum(others) >= 2 else [True] * len(raters)
+        """Whether each counts in a figure on them all.
+
+        Tie-breakers do only if they are needed. So do the unasked, and then it is withheld.
+        """
+        able = self._can_close(raters) if self.unasked else [True] * len(raters)
+        tie_breakers = self.chosen.tie_breakers
+        others = [x and r.name not in tie_breakers for x, r in zip(able, raters, strict=True)]
+        return next((some for some in (others, able) if sum(some) >= 2), [True] * len(raters))
+
+    def _unasked_left_out(self, raters: Sequence[Rater]) -> tuple[Caveat, ...]:
+        able = self._can_close(raters) if self.unasked else []
+        left_out = [rater for rater, counts in zip(raters, able, strict=False) if not counts]
+        names = (UNKNOWN_RATERS if r.role is Role.UNKNOWN else r.name for r in left_out)
+        return _about(_UNASKED_LEFT_OUT, dict.fromkeys(names))
 
     def of_score(self, rater: Rater, origins: Sequence[int], *, resolved: bool) -> Doubts:
         """In the original or resolved view. `origins` covers the posts that the rater voted on."""
@@ -241,14 +286,16 @@ class Soundness:
         return self.reference in (None, *self.majority_columns) or self.is_near_majority
 
     def _against_reference(self, rater: Rater) -> Doubts:
+        if self.is_unasked(self.reference):
+            return Doubts(UNASKED)
         if self.reference in self.chosen.people:
             return Doubts(CHOSEN_REFERENCE)
         if rater.role is not Role.MODEL and self.reference in self.majority_columns:
             return Doubts(OWN_MAJORITY)
         is_near = rater.role is not Role.MODEL and self.is_near_majority
         near = _about(_NEAR_A_MAJORITY, [str(self.reference)] if is_near else [])
-        abstained = self._abstained([str(self.reference)])
-        return Doubts(None, near + _about(_COPIED, self.in_reference) + abstained)
+        gaps = self._abstained([str(self.reference)]) + self._seldom_unasked([str(self.reference)])
+        return Doubts(None, near + _about(_COPIED, self.in_reference) + gaps)
 
     def _against_final_labels(self, rater: Rater, origins: Sequence[int]) -> Doubts:
         is_model = rater.role is Role.MODEL
@@ -278,14 +325,16 @@ class Soundness:
         """For any figure that is limited to the posts on which these raters voted."""
         if any(rater.role in self.settling for rater in raters):
             return Doubts(SETTLED_COLUMN)
+        if any(self.is_unasked(rater.name) for rater in raters):
+            return Doubts(UNASKED)
         people = {rater.name for rater in raters} & self.chosen.people
         extra = self.chosen.extra_votes and any(rater.role in ANNOTATORS for rater in raters)
         caveats = _about(_CHOSEN_PEOPLE, sorted(people)) + self._abstained(r.name for r in raters)
-        caveats += self._of_answers_counted()
+        caveats += self._seldom_unasked(rater.name for rater in raters) + self.counting
         return Doubts(None, (*caveats, EXTRA_VOTES) if extra else caveats)
 
-    def _of_answers_counted(self) -> tuple[Caveat, ...]:
-        return (NOT_APPLICABLE_COUNTS,) if self.counts_not_applicable else ()
+    def _seldom_unasked(self, names: Iterable[str]) -> tuple[Caveat, ...]:
+        return _about(_SELDOM_UNASKED, filter(self.unasked.__contains__, names))
 
     def _abstained(self, names: Iterable[str]) -> tuple[Caveat, ...]:
         answers = [self.answers[name] for name in names if name in self.answers]
@@ -302,6 +351,7 @@ class Soundness:
 
     def of_all(self, raters: Sequence[Rater]) -> Doubts:
         """For a figure on these raters' own votes, taken together."""
+        left_out = self._unasked_left_out(raters)
         raters = list(compress(raters, self.counted(raters)))
         people = [rater.name for rater in raters if rater.role is not Role.MODEL]
         caveats = _about(_ONLY_A_MAJORITY, (x for x in self.majority_columns if x in people))
@@ -313,7 +363,7 @@ class Soundness:
             each for r in raters if r.name in self.fits for each in self._taught_by(r.name, raters)
         )
         return self._of_posts(raters).with_caveats(
-            (*(caveats if people[1:] else ()), *copied, *fitted)
+            (*(caveats if people[1:] else ()), *copied, *fitted, *left_out)
         )
 
     def of_answers(self) -> tuple[Caveat, ...]:
@@ -325,14 +375,27 @@ class Soundness:
         fitted = self._fitted_on(rater.name, [None])
         return self._of_posts([rater]).with_caveats(fitted + self._decided_by(rater))
 
+    def where_it_applies(self) -> "Soundness":
+        """For the posts whose audit answer is not "not applicable". Nobody had to say it there.
+
+        Asking only where the parent's votes opened it is still a choice among those posts.
+        """
+        return replace(self, counting=(), unasked={})
+
     def of_estimates(self, raters: Sequence[Rater]) -> Doubts:
         """For the raters together, with the audit's answers in the place of the first."""
-        return self._of_posts(list(compress(raters, self.counted(raters)))[1:])
+        others = list(compress(raters, self.counted(raters)))[1:]
+        return self._of_posts(others).with_caveats(self._unasked_left_out(raters))
 
-    def of_reference(self) -> tuple[Caveat, ...]:
+    def of_reference(self) -> Doubts:
         """For the reference's own votes against the audit's answers."""
+        if self.is_unasked(self.reference):
+            return Doubts(UNASKED)
+        name = [str(self.reference)]
         chosen = _about(_CHOSEN_PEOPLE, self.chosen.people & {self.reference})
-        return chosen + self._abstained([str(self.reference)]) + self._of_answers_counted()
+        return Doubts(
+            None, chosen + self._abstained(name) + self._seldom_unasked(name) + self.counting
+        )
 
     def of_alt_test(self, name: str, humans: Sequence[Rater], tested: int) -> tuple[Caveat, ...]:
         return self._taught_by(name, humans) + ((FEW_ANNOTATORS,) if tested < 3 else ())

@@ -48,7 +48,7 @@ class Summary:
         """A follow-up's, with all that rests on decisions from the one with "not applicable"."""
         return replace(
             self,
-            final_distribution=whole.final_distribution[:-1],
+            final_distribution=whole.final_distribution[: len(self.labels)],
             reference_to_final=whole.reference_to_final,
             original=with_sound_scores(self.original, whole.original, self.reference),
             with_not_applicable=whole.original,

@@ -42,9 +42,13 @@ def counted_together(votes: Patterns, counts: Counts) -> Patterns:
 
 
 def voting_models(counts: Counts) -> list[int]:
-    """The numbers of the models that have any vote, if only on an excluded post."""
+    """The numbers of the models that have any vote, if only on an excluded post.
+
+    One that could not say "not applicable" has no score, so it must not limit the others' posts.
+    """
     whole = counts.with_excluded or counts
     voters = {whole.raters[n] for n in np.flatnonzero(np.bincount(whole.patterns.rater))}
+    voters = {rater for rater in voters if not counts.soundness.is_unasked(rater.name)}
     return [n for n, r in enumerate(counts.raters) if r.role is Role.MODEL and r in voters]
 
 

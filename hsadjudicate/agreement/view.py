@@ -144,6 +144,9 @@ class View(_Markable):
     """Where the models were scored on different posts: each on those that all of them voted on."""
     incomplete: frozenset[str] = frozenset()
     """The models that lack a vote on some post with a label to score it against."""
+    where_it_applies: Mapping[str, Score] = field(default_factory=dict)
+    """In a follow-up's estimated view: the models that could not say "not applicable", on the
+    posts whose answer is not that."""
 
     def side_by_side(self) -> Iterator[tuple[str, Mapping[str, Score]]]:
         """The scores in sets that one table may hold, each with the words for its posts."""

@@ -210,6 +210,7 @@ def rule(name: str | None, db: Path, **keywords: Any) -> None:
     """
     project = open_project(db)
     say(str(project.rule(name, **keywords)))
+    tell_if_first_only(project, keywords["question"])
     tell_next_step(project)
 
 
@@ -245,6 +246,7 @@ def guidelines(
         say(str(stored))
         if len(stored.versions) > 1:
             tell(f"This is version {stored.version} of {len(stored.versions)}. See --version.")
+    tell_if_first_only(project, keywords["question"])
     if stored.outdated:
         tell(
             f"{counted(stored.outdated, 'post')} had a decision under another version. See them "

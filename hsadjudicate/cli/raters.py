@@ -110,6 +110,7 @@ def reference(name: str | None, db: Path, nobody: bool, **keywords: Any) -> None
     project = open_project(db)
     project.set_reference(name, **keywords)
     say("The project has no reference." if nobody else f'The reference is "{name}".')
+    tell_if_first_only(project, keywords["question"])
     tell_next_step(project)
 
 

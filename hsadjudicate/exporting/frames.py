@@ -74,9 +74,10 @@ def _figures(view: View, reference: str | None) -> Iterator[_Row]:
         yield from ((name, rater, None, None, figure) for name, figure in score.figures.items())
         for label, figures in score.by_label.items():
             yield from ((name, rater, None, label, figure) for name, figure in figures.items())
-    for rater, score in view.shared.items():
-        for name, figure in score.figures.items():
-            yield f"shared_{name}", rater, None, None, figure
+    for posts, scores in (("shared", view.shared), ("applying", view.where_it_applies)):
+        for rater, score in scores.items():
+            for name, figure in score.figures.items():
+                yield f"{posts}_{name}", rater, None, None, figure
     for (a, b), difference in view.differences.items():
         yield "difference", a, b, None, difference
     for label, share in view.prevalence.items():

@@ -52,7 +52,7 @@ def _data(store: Store, scope: Scope, results: Results, imported: Sequence[str])
     summary, files = results.summary, files_behind(store)
     split = "" if results.split is None else f" of the split {results.split}"
     yield (
-        f"We analysed {counted(summary.posts, 'post')}{split} with hsadjudicate {VERSION}, using "
+        f"We analysed {results.covered}{split} with hsadjudicate {VERSION}, using "
         f"the labels {listed(results.question.scheme.labels, 'and')}."
     )
     if results.question.scheme.multi:

@@ -11,7 +11,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.methods import Analysed, ModelDescription, methods
 from hsadjudicate.exporting.output import safe_output
 from hsadjudicate.report.document import Block, Chart, Heading, Paragraph, Quote
-from hsadjudicate.report.figures import HEAT_MAP_RATERS, draw, draw_groups
+from hsadjudicate.report.figures import HEAT_MAP_RATERS, draw, draw_groups, draw_labels
 from hsadjudicate.report.marks import Stated, footnoted
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.report.overview import Overview
@@ -56,7 +56,7 @@ def _figures(state: QuestionState, scope: Scope, overview: Overview) -> dict[str
     prefix = "all" if scope.split is None else f"split-{_slug(scope.split)}"
     if isinstance(overview, SetOverview):
         plot = scores_plot(overview.of_set)
-        return {"labels": replace(draw_groups(plot), name=f"{prefix}-labels")} if plot else {}
+        return {"labels": replace(draw_labels(plot), name=f"{prefix}-labels")} if plot else {}
     summary = results.summary
     names = [rater.name for rater in summary.raters]
     if len(names) > HEAT_MAP_RATERS:

@@ -8,6 +8,7 @@ from hsadjudicate.agreement.alt_test import LEVEL, MIN_POSTS, PASSING_RATE, Both
 from hsadjudicate.agreement.statistic import Doubts
 from hsadjudicate.report.document import Block, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated
+from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import counted
 
 
@@ -26,6 +27,10 @@ class AltTestResults:
     control: BothForms
     control_label: str
     doubts: Doubts
+
+    @property
+    def _constant(self) -> str:
+        return "the empty set" if self.control_label == EMPTY_SET else self.control_label
 
     @property
     def verdict(self) -> str:
@@ -57,7 +62,7 @@ class AltTestResults:
             f"a winning rate of {published.winning_rate:.2f} (advantage {published.advantage:.2f})"
             f", and {balanced.winning_rate:.2f} ({balanced.advantage:.2f}) with the labels balanced"
         )
-        constant = f"a rater that always answers {self.control_label}"
+        constant = f"a rater that always answers {self._constant}"
         if self.verdict == "pass":
             text = f"{self.model} passes {test}, with {rates}, while {constant} does not."
         elif self.verdict == "fail":
@@ -96,7 +101,7 @@ class AltTestResults:
 
     def blocks(self, top: int) -> Iterator[Block]:
         yield Paragraph(Stated(self.sentence, self.doubts))
-        raters = {self.model: self.own, f"Always {self.control_label}": self.control}
+        raters = {self.model: self.own, f"Always {self._constant}": self.control}
         rows = [
             [name, kind, f"{form.winning_rate:.2f}", f"{form.advantage:.3f}", _yes(form.passes)]
             for name, forms in raters.items()

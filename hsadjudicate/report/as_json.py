@@ -82,6 +82,8 @@ def _view(view: View, labels: tuple[str, ...], estimated: bool = False) -> Json:
         plain["reference_error"] = plain_statistic(view.reference_error)
     if view.prevalence:
         plain["prevalence"] = _figures(view.prevalence)
+    if view.where_it_applies:
+        plain["where_it_applies"] = _scores(view.where_it_applies, estimated)
     if view.wrong_left:
         plain["wrong_left"] = plain_statistic(view.wrong_left)
     return plain

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import cycle
 
 import numpy as np
@@ -18,7 +18,7 @@ from hsadjudicate.report.document import Chart
 from hsadjudicate.report.group_section import Plot
 from hsadjudicate.report.marks import Stated
 from hsadjudicate.report.results import Results
-from hsadjudicate.text import one_line, shortened
+from hsadjudicate.text import one_line, shortened, shortened_apart
 
 HEAT_MAP_RATERS = 12
 _LONGEST_NAME = 29
@@ -219,6 +219,22 @@ def draw_groups(plot: Plot) -> Chart:
     shares = [share for row in zip(*plot.panels.values(), strict=True) for share in row]
     with style.context(["default", _STYLE]):
         return _chart("groups", f"{plot.caption}, with 95% intervals", _by_group(plot), shares)
+
+
+def draw_labels(plot: Plot) -> Chart:
+    """A set's chart. A label that the font cannot spell is numbered, and the caption names it."""
+    font, labels = font_manager.get_font(font_manager.findfont(_FONT)), dict.fromkeys(plot.groups)
+    numbers = {
+        label: f"Label {number}"
+        for number, label in enumerate(labels, 1)
+        if not all(font.get_char_index(ord(c)) for c in one_line(label))
+    }
+    short = shortened_apart(labels, _LONGEST_NAME) | numbers
+    plot = replace(plot, groups=[short[label] for label in plot.groups])
+    chart = draw_groups(plot)
+    key = "".join(f". {number} is {label}" for label, number in numbers.items())
+    shares = [share for panel in plot.panels.values() for share in panel if share.caveats]
+    return replace(chart, caption=Stated(chart.caption + key, *shares))
 
 
 def draw(results: Results, among: View, raters: Sequence[str], prefix: str) -> dict[str, Chart]:

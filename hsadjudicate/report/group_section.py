@@ -66,6 +66,8 @@ class _Column:
     """One for each row."""
     written: Callable[[Statistic], str] = percent
     is_plotted: bool = False
+    is_later: bool = False
+    """Whether it is of another view than the original."""
 
     def cell(self, row: int) -> str:
         figure = self.figures[row]
@@ -95,7 +97,9 @@ def _columns(results: Results, rows: Sequence[_Row]) -> list[_Column]:
         later.insert(0, "with_not_applicable")  # The later views can be compared only with this.
     for view in later:
         name = view.replace("_", " ")
-        columns.append(_Column(f"{title}, {name}", [row.headline(view) for row in rows]))
+        columns.append(
+            _Column(f"{title}, {name}", [row.headline(view) for row in rows], is_later=True)
+        )
 
     def has_values(column: _Column) -> bool:
         cells = zip(rows, column.figures, strict=True)
@@ -262,7 +266,14 @@ def group_section(
     yield Paragraph(text)
     place = results.place if raters == [None] else results.scored.place
     caption = f"{subject}, by {by} (original view, {place})"
-    yield _table(caption, by, rows, columns, list(_left_out(groups, ranked, shown)))
+    heading, notes = caption, list(_left_out(groups, ranked, shown))
+    if place != results.whole.place and (later := [x.title for x in columns if x.is_later]):
+        heading = f"{subject}, by {by} ({results.scope})"
+        notes.append(
+            f"From “{later[0]}” on, the columns count “not applicable”. Those before it are the "
+            "original view among the votes that apply."
+        )
+    yield _table(heading, by, rows, columns, notes)
 
     if any(figure.value is not None for figure in columns[0].figures):
         panels = {column.title: column.figures for column in columns if column.is_plotted}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 
-from hsadjudicate.agreement.soundness import MOVED, NOT_APPLICABLE_COUNTS
-from hsadjudicate.agreement.statistic import Caveat
+from hsadjudicate.agreement.soundness import MOVED, NOT_APPLICABLE_COUNTS, UNASKED
+from hsadjudicate.agreement.statistic import Caveat, Statistic
 from hsadjudicate.agreement.view import View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.alt_test import AltTestResults
@@ -15,7 +15,7 @@ from hsadjudicate.report.document import Block, Bullets, Chart, Heading, Paragra
 from hsadjudicate.report.group_section import Plot, group_section, in_characters
 from hsadjudicate.report.marks import Stated, footnoted, not_given, percent, value, with_interval
 from hsadjudicate.report.options import TOP
-from hsadjudicate.report.results import Results
+from hsadjudicate.report.results import COUNTING, Results
 from hsadjudicate.report.sections import (
     CAVEATS,
     answers_to_go,
@@ -26,6 +26,7 @@ from hsadjudicate.report.sections import (
 from hsadjudicate.report.terminal import COLUMNS, lines_of, table_lines
 from hsadjudicate.report.view_tables import (
     BASELINE,
+    WHERE_IT_APPLIES,
     WITH_EXCLUDED,
     ViewTables,
     headline_table,
@@ -226,7 +227,8 @@ class Overview:
     def _votes_counted(self) -> str:
         """The same for the first table."""
         applying = self.results.applying
-        return f"{self._votes} ({applying.left_out:,} left out)" if applying else ""
+        left_out = applying.left_out if applying else 0
+        return f"{self._votes} ({left_out:,} left out)" if left_out else self._votes
 
     def _what_and_who(self, brief: bool) -> Iterator[str]:
         def fit(names: str, otherwise: str = "") -> str:
@@ -240,7 +242,12 @@ class Overview:
         scheme = results.question.scheme
         labels = fit(listed(_short(scheme.labels)), f"one of {len(scheme.labels)} labels")
         labels = f"a set of up to {len(scheme.labels)} labels" if scheme.multi else labels
-        yield f"This covers {counted(summary.posts, 'post')}{place}{among}, labelled as {labels}."
+        covers = "This covers"
+        if results.applying:
+            has_people = any(r.role is not Role.MODEL for r in summary.raters)
+            has_people |= UNKNOWN_RATERS in summary.distribution
+            covers = "People answered it on" if has_people else "It has votes on"
+        yield f"{covers} {results.covered}{place}{among}, labelled as {labels}."
         humans, models = results.voters(Role.HUMAN), _short(results.voters(Role.MODEL))
         who = [f"the reference ({name})" for name in _short(results.voters(Role.REFERENCE))]
         who += [counted(len(humans), "annotator")] if humans else []
@@ -248,7 +255,10 @@ class Overview:
         if models:
             names = fit(f" ({listed_some(models, most=_MOST_NAMES)})")
             who.append(counted(len(models), "model") + names)
-        yield f"The votes are by {listed(who, 'and')}." if who else "Nobody has voted."
+        nobody = (
+            "None of --raters has voted on it." if results.lacks_chosen else "Nobody has voted."
+        )
+        yield f"The votes are by {listed(who, 'and')}." if who else nobody
         if results.exclusions:
             yield f"Excluded: {results.exclusions}. Only rows “{WITH_EXCLUDED}” count them."
 
@@ -269,11 +279,14 @@ class Overview:
     def _models(self, brief: bool) -> Iterator[Block]:
         models = sorted(self.results.voters(Role.MODEL), key=lambda x: x not in self.results.shown)
         tables: dict[str, list[list[str]]] = {}
+        unscored: dict[str, Statistic] = {}
         for on_page, on_terminal, view in self._scored():
             is_whole = NOT_APPLICABLE_COUNTS in view.caveats
-            votes = ", with “not applicable”" if is_whole else self._votes
-            for posts, scores in view.side_by_side():
-                tables.setdefault(posts + votes, []).extend(
+            votes = COUNTING if is_whole else self._votes
+            parts = [(posts + votes, scores) for posts, scores in view.side_by_side()]
+            unscored |= {x: each for x, each in view.accuracy.items() if each.reason == UNASKED}
+            for posts, scores in [*parts, (WHERE_IT_APPLIES, view.where_it_applies)]:
+                tables.setdefault(posts, []).extend(
                     [
                         name,
                         on_terminal if brief else on_page,
@@ -298,11 +311,16 @@ class Overview:
             )
             if reason:
                 yield Paragraph(not_given(f"No score for {names}", figure))
+        if later := [x for x in models if x in unscored and not own[x].reason]:
+            names = listed_some(_short(later), most=_MOST_NAMES)
+            clause = f"No score with “not applicable” for {names}"
+            yield Paragraph(not_given(clause, unscored[later[0]]))
 
     def _label_names(self, brief: bool) -> dict[str, str]:
         labels = self.results.whole.summary.labels
         longest = max(_ROOM_FOR_LABELS // len(labels), _SHORTEST_NAME)
-        return shortened_apart(labels, longest) if brief else {label: label for label in labels}
+        own = self.results.summary.labels if brief else ()
+        return {label: label for label in labels} | shortened_apart(own, longest)
 
     def _outcome(self, brief: bool) -> list[Block]:
         """What a user publishes of the adjudication and of the audit."""
@@ -341,6 +359,9 @@ class Overview:
             which = f"{conflicts:,} of them" if conflicts < unsettled else "each"
             why = f" Adjudicators differ on {which}." if conflicts else ""
             yield f"No final label yet: {counted(unsettled, 'post')}.{why}"
+            if (applying := results.applying) and applying.waiting:
+                which = f"{applying.waiting:,} of them" if applying.waiting < unsettled else "each"
+                yield f"For {which}, {applying.condition.parent} must be settled first."
 
     def _shares(self, names: Mapping[str, str]) -> Iterator[str]:
         """Of all the posts, since those that have no final label yet are the hard ones."""
@@ -350,11 +371,13 @@ class Overview:
             counts.append(("still open", unlabelled))
             voters = {*self.results.voters(Role.HUMAN), UNKNOWN_RATERS} & set(summary.distribution)
             votes = Counter[str]()
+            own = self.results.summary  # Not every rater can have said "not applicable".
             for name in voters:
-                votes.update(dict(zip(summary.labels, summary.distribution[name], strict=True)))
+                votes.update(dict(zip(own.labels, own.distribution[name], strict=True)))
             if total := votes.total():
-                shares = [f"{names[x]} ({votes[x] / total:.1%})" for x in summary.labels]
-                yield f"The annotators' votes are for {listed(shares, 'and')}."
+                shares = [f"{names[x]} ({votes[x] / total:.1%})" for x in own.labels]
+                which = " that apply" if self.results.applying else ""
+                yield f"The annotators' votes{which} are for {listed(shares, 'and')}."
         if unlabelled < summary.posts:
             shares = [f"{label} on {n:,} ({n / summary.posts:.1%})" for label, n in counts]
             yield f"The final label is {listed(shares, 'and')}."
@@ -369,6 +392,8 @@ class Overview:
             would = listed([f"{percent(share)} for {x}" for x, share in shares.items()], "and")
             posts = self.results.whole.summary.posts - audit.outside
             among = f"the {posts:,} posts that it was drawn from" if audit.outside else "every post"
+            if self.results.applying and not audit.outside:
+                among = f"all {counted(posts, 'post')}"
             answers = counted(figures[0].n, "answer")
             sentences.append(
                 f"By a random audit of {answers}, deciding {among} would give {would}."

@@ -70,7 +70,7 @@ class QualityResults:
 
         def shares(annotator: Quality) -> list[str]:
             if long:
-                return [commonest(self.labels, annotator.shares, ".0%")]
+                return [commonest(self.labels, annotator.shares, ".0%", adds_up=not self.is_pooled)]
             return [f"{share:.0%}" for share in annotator.shares]
 
         rows = [

@@ -9,7 +9,7 @@ from hsadjudicate.report.document import PrintedTable
 from hsadjudicate.report.marks import with_interval
 from hsadjudicate.text import listed, shortened, shortened_apart
 
-_NAME, _CONDITION = 15, 21
+_NAME, _CONDITION = 13, 17
 """The longest on a terminal."""
 
 
@@ -17,7 +17,7 @@ _NAME, _CONDITION = 15, 21
 class QuestionRow:
     question: Question
     posts: int
-    """Of a follow-up, those on which some vote applies."""
+    """Of a follow-up, those on which a person's vote applies."""
     agreement: Statistic | None
     """The people's alpha, if two of them voted on some post."""
     open: int
@@ -37,6 +37,7 @@ def questions_table(
             names.get(question.name, question.name),
             f"{row.posts:,}",
             with_interval(row.agreement) if row.agreement else "–",
+            f"{row.agreement.n:,}" if row.agreement else "",
             *([f"{row.open:,}"] if with_open else []),
             question.kind,
             shortened(asked, _CONDITION) if brief else asked,
@@ -55,6 +56,7 @@ def questions_table(
         "Question",
         "Posts",
         "People's alpha",
+        "n",
         *(["Open"] if with_open else []),
         "Kind",
         "Asked",

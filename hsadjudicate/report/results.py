@@ -24,6 +24,8 @@ SMALL = 30
 """With fewer posts than this, a group would come out worst by chance alone."""
 MOST_PEOPLE = 6
 """With no model, this many people have rows of their own. More are taken together."""
+COUNTING = ", with “not applicable”"
+"""The end of a caption."""
 _LONGEST_NAME = 41
 
 
@@ -168,15 +170,12 @@ class NonVoteCounts:
 @dataclass(frozen=True, eq=False)
 class Group:
     value: str
+    posts: int
     counts: Counts
     measure: Callable[[], Mapping[str, View]]
     non_votes: Mapping[str, NonVoteCounts]
     whole: "Group | None" = None
     """Of a follow-up: the same with "not applicable" as an answer."""
-
-    @cached_property
-    def posts(self) -> int:
-        return int(self.counts.weight.sum())
 
     @property
     def clusters(self) -> int | None:
@@ -251,16 +250,17 @@ class Applying:
     condition: Condition
     left_out: int
     """The votes that do not apply."""
+    waiting: int
+    """The posts that have no final label because the parent has none."""
     whole: "Results"
 
     def __str__(self) -> str:
-        votes = counted(self.left_out, "vote")
-        which = (
-            f"leaves out {votes} whose rater had closed it" if self.left_out else "is all of them"
-        )
+        asked = f"This question is asked only if {self.condition}."
+        if not self.left_out:
+            return f"{asked} Every vote on it applies."
         return (
-            f"This question is asked only if {self.condition}. Agreement is among the votes that "
-            f"apply, which {which}."
+            f"{asked} Agreement is among the votes that apply, which leaves out "
+            f"{counted(self.left_out, 'vote')} whose rater had closed it."
         )
 
 
@@ -309,6 +309,8 @@ class Results:
     """Those of --by."""
     clustering: Clustering | None = None
     applying: Applying | None = None
+    lacks_chosen: bool = False
+    """Whether --raters named only other questions' raters."""
 
     @property
     def whole(self) -> "Results":
@@ -366,6 +368,12 @@ class Results:
         if self.clustering is None:
             return text
         return f"{text} {self.clustering.describe('estimated' in self.summary.views)}"
+
+    @property
+    def covered(self) -> str:
+        """`400 posts`, or for a follow-up `295 of 400 posts`."""
+        posts = counted(self.whole.summary.posts, "post")
+        return f"{self.summary.posts:,} of {posts}" if self.applying else posts
 
     def about_raters(self) -> Iterator[str]:
         """A sentence on each rater, and on the votes, that the people's agreement leaves out."""

@@ -59,7 +59,7 @@ def opening(results: Results) -> Paragraph:
         hidden = len(set(voters) - set(results.shown))
     if unknown := sum(summary.distribution.get(UNKNOWN_RATERS, ())):
         names.append(f"unknown ones, whose {counted(unknown, 'vote')} make no pairs and no scores")
-    text = counted(summary.posts, "post") + _among(results)
+    text = results.covered + _among(results)
     if results.excluded_posts:
         text += f", after excluding {results.excluded_posts:,}"
     notes = [f"Raters: {listed(names, 'and') or 'none yet'}."]
@@ -152,6 +152,11 @@ def resolved_blocks(results: Results, tables: Iterable[Block]) -> Iterator[Block
     summary = results.summary
     if summary.reference is None or not results.decided:
         why = "no post is decided" if summary.reference else "there is no reference to correct"
+        if results.question.condition and summary.reference and not results.audit:
+            yield Paragraph(
+                "", [f"None yet: {why}."]
+            )  # Nor is there the view that it would repeat.
+            return
         counting = " with “not applicable”" if results.question.condition else ""
         yield Paragraph("", [f"The same as the original view{counting}: {why}."])
         return
@@ -292,6 +297,8 @@ def _estimated(results: Results) -> Iterator[Block]:
     summary = results.summary
     if (view := summary.views.get("estimated")) is None:
         return
+    if results.question.scheme.ordinal and not view.is_ordinal:
+        yield Paragraph("There is no ordinal alpha, as “not applicable” has no place on the scale.")
     yield prevalence_table(results, view)
     if summary.reference and (kappa := view.reference_kappa) and (error := view.reference_error):
         yield PrintedTable(
@@ -353,10 +360,16 @@ def not_applicable_blocks(results: Results, tables: Iterable[Block]) -> Iterator
     if results.applying and (results.scored is whole or whole.decided or whole.audit):
         yield Heading("Original view, with “not applicable” as an answer")
         posts = counted(whole.summary.posts, "post")
+        scheme, notes = results.question.scheme, []
+        if scheme.multi:
+            notes.append("In a label's own figures it counts as no.")
+        if scheme.ordinal:
+            notes.append("It has no place on the scale, so none of them is ordinal or weighted.")
         yield Paragraph(
             "Decisions on the parent would choose the posts of any figure that rests on final "
             f"labels. So these figures, and the later views, cover {posts}, with “not applicable” "
-            "as one more answer. Compare them only with each other."
+            "as one more answer. Compare them only with each other.",
+            notes,
         )
         yield from tables
 

@@ -11,9 +11,10 @@ from hsadjudicate.report.marks import not_given, percent, value, with_interval
 from hsadjudicate.report.overview import Overview
 from hsadjudicate.report.sections import answers_to_go, lately, truth_of, usable_answers
 from hsadjudicate.report.set_results import SetResults
-from hsadjudicate.text import listed_some, shortened_apart
+from hsadjudicate.report.set_sections import of_label
+from hsadjudicate.text import counted, listed_some, shortened_apart
 
-_EACH_LABEL = "Each label"
+_EACH_LABEL, _SHARES = "Each label", "Shares of "
 _MODELS_ON_A_TERMINAL, _MODELS_ON_A_PAGE = 3, 6
 _LONGEST_LABEL, _SHORTEST_LABEL, _LONGEST_MODEL = 32, 13, 7
 _ROOM = 46
@@ -37,7 +38,7 @@ class SetOverview(Overview):
         return set_sections.set_sections(self.of_set, margin, (figures or {}).values())
 
     def _is_whole(self, block: Block) -> bool:
-        return isinstance(block, PrintedTable) and block.caption.startswith(_EACH_LABEL)
+        return isinstance(block, PrintedTable) and block.caption.startswith((_EACH_LABEL, _SHARES))
 
     def _figures(self, brief: bool) -> Iterator[Block]:
         results, views = self.results, set_sections.headline_views(self.of_set)
@@ -74,20 +75,23 @@ class SetOverview(Overview):
             [
                 labels[label],
                 *([f"{shares[label]:.1%}"] if shares else []),
-                *(with_interval(member.views[name].alpha) for name in people),
-                *(value(member.summary.original.comparable[x].kappa) for x in models),
+                *(with_interval(of_label(member.views[name].alpha)) for name in people),
+                *(value(of_label(member.summary.original.comparable[x].kappa)) for x in models),
             ]
             for label, member in members.items()
         ]
         header = ["Label", *(["Share"] if shares else []), *("People's alpha" for _ in people)]
-        notes = ["The share is of the people's votes."] if shares else []
+        which = " that apply" if self.results.applying else ""
+        notes = [f"The share is of the people's votes{which}."] if shares else []
+        is_mixed = bool(models) and scored is not self.results
+        notes += ["So is their alpha."] if is_mixed and people else []
         if models:
             truth = truth_of(scored, "original")
-            counting = "" if scored is self.results else ", with “not applicable”"
+            counting = "" if scored is self.results else ", with “not applicable” as no"
             notes.append(f"Under a model is its Cohen's kappa against {truth}{counting}.")
         if more := len(every) - len(models):
             notes.append(f"{self._in_full} has {more} more.")
-        caption = _EACH_LABEL + self._votes
+        caption = _EACH_LABEL if is_mixed else _EACH_LABEL + self._votes
         return PrintedTable(caption, [*header, *titles], rows, notes=[" ".join(notes)])
 
     def _outcome(self, brief: bool) -> list[Block]:
@@ -97,7 +101,10 @@ class SetOverview(Overview):
                 [label, percent(member.views["estimated"].prevalence["yes"])]
                 for label, member in self.of_set.members.items()
             ]
-            caption = f"Shares of the posts, by a random audit of {usable_answers(self.results)}"
+            posts = "the posts"
+            if self.results.applying and (audit := self.results.audit):
+                posts = f"all {counted(self.results.whole.summary.posts - audit.outside, 'post')}"
+            caption = f"{_SHARES}{posts}, by a random audit of {usable_answers(self.results)}"
             blocks.append(PrintedTable(caption, ["Label", "Share"], rows))
         return blocks
 

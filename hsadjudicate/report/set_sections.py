@@ -1,12 +1,13 @@
 """The sections on a set: its MASI alpha, and tables with a row for each label."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import inf
 
 from hsadjudicate.agreement import measures
-from hsadjudicate.agreement.soundness import ONE_SIDED
+from hsadjudicate.agreement.soundness import ONE_SIDED, ONE_SIDED_LABEL, UNASKED
 from hsadjudicate.agreement.statistic import Statistic
-from hsadjudicate.agreement.view import View
+from hsadjudicate.agreement.view import Score, View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report import sections
 from hsadjudicate.report.document import Block, Bullets, Chart, Heading, Paragraph, PrintedTable
@@ -14,7 +15,7 @@ from hsadjudicate.report.group_section import Plot
 from hsadjudicate.report.marks import Stated, not_given, percent, value, with_interval
 from hsadjudicate.report.results import MOST_PEOPLE, SMALL
 from hsadjudicate.report.set_results import SetResults
-from hsadjudicate.report.view_tables import WITH_EXCLUDED
+from hsadjudicate.report.view_tables import WHERE_IT_APPLIES, WITH_EXCLUDED
 from hsadjudicate.text import counted, listed_some
 
 MASI = "MASI alpha is Krippendorff's alpha on whole sets, with part credit for sets that overlap."
@@ -30,6 +31,12 @@ _AMONG = {
 """The views of votes that apply, by name."""
 _OF_A_LABEL = ("precision", "recall", "f1")
 _YES = "yes"
+
+
+def of_label(figure: Statistic) -> Statistic:
+    """For a label's row, which has no accuracy that a caveat could point to."""
+    caveats = (ONE_SIDED_LABEL if each == ONE_SIDED else each for each in figure.caveats)
+    return replace(figure, caveats=tuple(caveats))
 
 
 def _views(results: SetResults, name: str) -> dict[str, View]:
@@ -77,10 +84,10 @@ def _overall(results: SetResults, name: str, where: str) -> PrintedTable:
     rows = [
         [
             label,
-            with_interval(view.fleiss),
-            with_interval(view.alpha),
-            value(view.ac1),
-            value(view.overall.figures["agreement"], ".1%"),
+            with_interval(of_label(view.fleiss)),
+            with_interval(of_label(view.alpha)),
+            value(of_label(view.ac1)),
+            value(of_label(view.overall.figures["agreement"]), ".1%"),
         ]
         for label, view in _views(results, name).items()
     ]
@@ -102,7 +109,9 @@ def _pairs(results: SetResults) -> Iterator[Block]:
     views = _views(results, "original")
     every = list(results.common.summary.original.pairs)
     if pairs := every[: min(MOST_PEOPLE, results.common.top or MOST_PEOPLE)]:
-        rows = [[x, *(value(view.cohen[pair]) for pair in pairs)] for x, view in views.items()]
+        rows = [
+            [x, *(value(of_label(view.cohen[pair])) for pair in pairs)] for x, view in views.items()
+        ]
         notes = [f"These are the {len(pairs)} pairs that overlap most. The JSON has them all."]
         yield PrintedTable(
             f"Cohen's kappa of each pair (original view, {results.common.place})",
@@ -118,9 +127,28 @@ def scored_raters(results: SetResults) -> list[str]:
     return [name for name in results.common.shown if name in compared]
 
 
-def _of_yes(view: View, rater: str, key: str) -> Statistic:
-    score = view.comparable[rater]
+def _of_yes(score: Score, key: str) -> Statistic:
     return score.by_label[_YES][key] if score.by_label else score.accuracy
+
+
+def _score_table(
+    caption: str, raters: Iterable[str], scores: Mapping[str, Mapping[str, Score]]
+) -> PrintedTable:
+    """`scores` is by label and rater. Whoever has none with a value gets no rows."""
+    rows = []
+    for rater in raters:
+        own = {label: each[rater] for label, each in scores.items() if rater in each}
+        if any(score.accuracy.value is not None for score in own.values()):
+            rows += [
+                [
+                    *(rater, label, with_interval(of_label(score.kappa))),
+                    *(value(_of_yes(score, key)) for key in _OF_A_LABEL),
+                    f"{score.accuracy.n:,}",
+                ]
+                for label, score in own.items()
+            ]
+    titles = [x.title for x in measures.OF_A_RATERS_LABEL if x.key in _OF_A_LABEL]
+    return PrintedTable(caption, ["Rater", "Label", "Cohen's kappa", *titles, "n"], rows, (0, 1))
 
 
 def score_blocks(results: SetResults, name: str = "original") -> Iterator[Block]:
@@ -128,27 +156,22 @@ def score_blocks(results: SetResults, name: str = "original") -> Iterator[Block]
     common, views = results.common, _views(results, name)
     source = common.scored if name in ("original", "with_excluded") else common.whole
     kind = name if name in ("resolved", "estimated") else "original"
-    truth, rows = sections.truth_of(source, kind), []
-    for rater in scored_raters(results):
-        scores = {x: view.comparable[rater] for x, view in views.items() if rater in view.scores}
-        if any(score.accuracy.value is not None for score in scores.values()):
-            rows += [
-                [
-                    *(rater, label, with_interval(score.kappa)),
-                    *(value(_of_yes(views[label], rater, key)) for key in _OF_A_LABEL),
-                    f"{score.accuracy.n:,}",
-                ]
-                for label, score in scores.items()
-            ]
-    first = common.views[name]
-    if rows:
-        titles = [x.title for x in measures.OF_A_RATERS_LABEL if x.key in _OF_A_LABEL]
-        posts = ", the models on the posts that all of them voted on" if first.shared else ""
-        where = WITH_EXCLUDED if name == "with_excluded" else f"{kind} view"
-        caption = f"Raters against {truth}{posts} ({where}, {source.place})"
-        yield PrintedTable(caption, ["Rater", "Label", "Cohen's kappa", *titles, "n"], rows, (0, 1))
+    truth, first = sections.truth_of(source, kind), common.views[name]
+    posts = ", the models on the posts that all of them voted on" if first.shared else ""
+    where = WITH_EXCLUDED if name == "with_excluded" else f"{kind} view"
+    caption = f"Raters against {truth}{posts} ({where}, {source.place})"
+    scores = {label: view.comparable for label, view in views.items()}
+    if (table := _score_table(caption, scored_raters(results), scores)).rows:
+        yield table
+        unasked = {x: s.accuracy for x, s in first.scores.items() if s.accuracy.reason == UNASKED}
+        if models := [x for x in common.voters(Role.MODEL) if x in unasked]:
+            yield Paragraph(not_given(f"No score for {listed_some(models)}", unasked[models[0]]))
     elif (score := next(iter(first.scores.values()), None)) and score.accuracy.value is None:
         yield Paragraph("", [not_given(f"No rater is scored against {truth}", score.accuracy)])
+    caption = f"Raters against {truth}{WHERE_IT_APPLIES} ({where}, {source.scope})"
+    scores = {label: view.where_it_applies for label, view in views.items()}
+    if (table := _score_table(caption, common.shown, scores)).rows:
+        yield table
 
 
 def findings(results: SetResults) -> Iterator[str]:
@@ -203,7 +226,9 @@ def scores_plot(results: SetResults) -> Plot | None:
     """Precision and recall on each label, if any rater is scored."""
     raters, views = scored_raters(results), _views(results, "original").values()
     panels = {
-        key.capitalize(): [_of_yes(view, rater, key) for view in views for rater in raters]
+        key.capitalize(): [
+            _of_yes(view.comparable[rater], key) for view in views for rater in raters
+        ]
         for key in ("precision", "recall")
     }
     if all(figure.value is None for figure in panels["Recall"]):
@@ -275,6 +300,8 @@ def set_groups(results: SetResults, *, brief: bool) -> Iterator[Block]:
         for x, figure in [*figures, ("(all posts)", results.masi["original"])]
     ]
     where = f"by {groups.column} (original view, {common.place})"
+    if common.voters(Role.MODEL):
+        notes.append("This is among all the raters, models too. --raters humans leaves them out.")
     yield Paragraph(
         f"The posts form {counted(groups.values, 'group')}. The lowest comes first. No test "
         "says whether they differ, so read the intervals."
@@ -292,10 +319,14 @@ def set_groups(results: SetResults, *, brief: bool) -> Iterator[Block]:
             view = member.groups.largest[at].views["original"] if member.groups else None
             if view:
                 kappas = [
-                    value(view.comparable[x].kappa) if x in view.scores else "" for x in raters
+                    value(of_label(view.comparable[x].kappa)) if x in view.scores else ""
+                    for x in raters
                 ]
-                rows.append([names[group], label, with_interval(view.alpha), *kappas])
+                rows.append([names[group], label, with_interval(of_label(view.alpha)), *kappas])
     notes = ["A rater's column has its Cohen's kappa."] if raters else []
+    if raters and common.scored is not common:
+        where = f"by {groups.column} (original view, {common.scope})"
+        notes.append("That counts “not applicable” as no. Alpha is among the votes that apply.")
     yield PrintedTable(
         f"Each label, {where}", [groups.column, "Label", "Alpha", *raters], rows, (0, 1), notes
     )

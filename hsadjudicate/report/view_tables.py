@@ -11,10 +11,11 @@ from hsadjudicate.agreement.statistic import Statistic, band
 from hsadjudicate.agreement.view import Figures, Score, View
 from hsadjudicate.report.document import Block, Bullets, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated, not_given, value, with_interval
-from hsadjudicate.report.results import People, Results
+from hsadjudicate.report.results import COUNTING, People, Results
 from hsadjudicate.text import listed
 
 WITH_EXCLUDED = "with the excluded"
+WHERE_IT_APPLIES = ", only on the posts where the audit's answer applies"
 BASELINE = "The baseline is the accuracy of always answering the commonest label."
 WHOLE_MATRIX = "stats --json has the count for every pair of labels."
 _NAMED = 3
@@ -40,10 +41,13 @@ def _titles(lines: Sequence[Measure]) -> list[str]:
     return [measure.title for measure in lines]
 
 
-def commonest(labels: Sequence[str], amounts: Sequence[float], style: str = ",.0f") -> str:
+def commonest(
+    labels: Sequence[str], amounts: Sequence[float], style: str = ",.0f", *, adds_up: bool = True
+) -> str:
     """The few labels with the largest amounts, then the others as one: a long list's whole row."""
     ranked = sorted(zip(labels, amounts, strict=True), key=lambda each: -each[1])
-    parts = [*ranked[:_NAMED], ("others", sum(amount for _, amount in ranked[_NAMED:]))]
+    rest = sum(amount for _, amount in ranked[_NAMED:]) if adds_up else 0
+    parts = [*ranked[:_NAMED], ("others", rest)]
     return ", ".join(f"{name} ({amount:{style}})" for name, amount in parts if amount)
 
 
@@ -158,9 +162,13 @@ class ViewTables:
 
     def _side_by_side(self) -> Iterator[tuple[str, dict[str, Score]]]:
         """The end of a caption, and the scores for its table."""
-        for posts, scores in self.view.side_by_side():
+        within = WHERE_IT_APPLIES, self.view.where_it_applies
+        for posts, scores in [*self.view.side_by_side(), within]:
             if shown := {name: scores[name] for name in self.shown if name in scores}:
-                yield f"against {self.truth}{posts} ({self.where})", shown
+                where = (
+                    self.where.removesuffix(COUNTING) if posts == WHERE_IT_APPLIES else self.where
+                )
+                yield f"against {self.truth}{posts} ({where})", shown
 
     def scores(self) -> Iterator[PrintedTable]:
         for caption, scores in self._side_by_side():
@@ -223,7 +231,7 @@ class ViewTables:
             yield Bullets(found)
         tables = list(agreement)
         scores = list(self._scores.values())
-        if any(score.accuracy.value is not None for score in scores):
+        if self.view.where_it_applies or any(x.accuracy.value is not None for x in scores):
             tables += [*self.scores(), self.differences(), *self.by_label(), self.confusion()]
         elif scores:
             yield Paragraph(

@@ -22,6 +22,7 @@ from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.statistics import caption_of, own_counts, own_posts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_unpaired_ticks
+from hsadjudicate.store.questions import list_questions
 from hsadjudicate.text import counted, listed_some
 
 
@@ -29,10 +30,16 @@ class TooFewVotesError(InputError):
     """The votes in scope cannot carry the test. The message says what is missing."""
 
 
-def _model_number(snapshot: QuestionState, name: str) -> int:
+def _model_number(store: Store, snapshot: QuestionState, name: str) -> int:
     models = [rater.name for rater in snapshot.raters if rater.role is Role.MODEL]
     if name not in models and name not in (rater.name for rater in snapshot.excluded):
         known = f"The models are {listed_some(models)}." if models else "The project has none yet."
+        if list_questions(store)[1:]:
+            question, known = snapshot.question.name, listed_some(models) or "none yet"
+            raise InputError(
+                f'"{name}" is no model of the question "{question}", which has {known}. `infer` '
+                "and `import --predictions` add one, with --question."
+            )
         raise InputError(
             f'"{name}" is not a model. {known} `infer` and `import --predictions` add one.'
         )
@@ -69,7 +76,7 @@ def gather_alt_test(
 ) -> AltTestResults:
     """The scope's raters choose the humans. Decisions and final labels have no part in it."""
     within("--epsilon", epsilon, 0, 1)
-    number = _model_number(snapshot, model)
+    number = _model_number(store, snapshot, model)
     humans = own_counts(members_of(snapshot)[0], scope).among(PEOPLE)
     if len(humans.raters) < 2:
         has = listed_some(rater.name for rater in humans.raters)

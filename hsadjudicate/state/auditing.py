@@ -111,4 +111,5 @@ def audit_sample(snapshot: Snapshot, audit: Audit, scope: Scope, length: int) ->
         progress=_review_progress(snapshot, audit, scope),
         has_exclusions=bool(len(scope.excluded(snapshot))),
         later=_later(snapshot, audit, scope),
+        applies=snapshot.has_own_answer(posts),
     )

@@ -5,12 +5,13 @@ links their votes on two questions.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hsadjudicate.agreement.counts import Ints, Patterns
+from hsadjudicate.agreement.counts import Ints, Mask, Patterns
 from hsadjudicate.question import Condition
 from hsadjudicate.records import Role
 from hsadjudicate.state.question_state import QuestionState
@@ -18,21 +19,28 @@ from hsadjudicate.store.raters import StoredRater
 
 
 class ApplyingVotes(NamedTuple):
-    """Each post's pattern, and for each pattern the votes that apply and `FollowUp.closed`."""
+    """Each post's pattern, and for each pattern the votes that apply and `FollowUp`'s tables."""
 
     pattern: Ints
     votes: Patterns
     closed: Patterns
+    unasked: Patterns
 
 
 def _closing(state: QuestionState, condition: Condition, raters: Sequence[StoredRater]) -> Patterns:
-    """For each of an ancestor's patterns: who closes the follow-up, numbered like `raters`."""
+    """For each of an ancestor's patterns: whether each vote closes it, numbered like `raters`."""
     places = {rater.id: n for n, rater in enumerate(raters) if rater.role is not Role.UNKNOWN}
     place = np.array([places.get(rater.id, -1) for rater in state.raters + state.excluded], int)
     votes = state.all_patterns
-    closes = ~state.has_any(votes.label, condition.labels) & (place[votes.rater] >= 0)
-    row = votes.row[closes]
-    return Patterns(votes.size, row, place[votes.rater[closes]], np.zeros(len(row), np.int8))
+    closes = ~state.has_any(votes.label, condition.labels)
+    return _kept(
+        Patterns(votes.size, votes.row, place[votes.rater], closes.view(np.int8)),
+        place[votes.rater] >= 0,
+    )
+
+
+def _kept(votes: Patterns, entries: Mask) -> Patterns:
+    return Patterns(votes.size, votes.row[entries], votes.rater[entries], votes.label[entries])
 
 
 def applying_votes(
@@ -43,20 +51,30 @@ def applying_votes(
     condition: Condition,
 ) -> ApplyingVotes:
     """From all of a follow-up's votes."""
+
+    def keys_of(table: Patterns) -> Ints:
+        return table.row * len(raters) + table.rater
+
     closed = Patterns.from_matrix(np.empty((votes.size, 0), np.int8))
+    # The votes whose rater has voted on every ancestor so far.
+    asked = replace(votes, label=np.zeros(len(votes.row), np.int8))
     ancestor: QuestionState | None = parent
     while ancestor is not None:
         closing = _closing(ancestor, condition, raters)
         kind, example = Patterns.alike(closing)
         pattern, keys = pd.factorize(kind[ancestor.pattern] * votes.size + pattern)
         above, own = np.divmod(keys, votes.size)
-        votes, closed = votes.take(own), closed.take(own).joined(closing.take(example[above]))
+        votes, asked, closing = votes.take(own), asked.take(own), closing.take(example[above])
+        asked = _kept(asked, np.isin(keys_of(asked), keys_of(closing)))
+        closed = closed.take(own).joined(_kept(closing, closing.label == 1))
         condition = ancestor.question.condition or condition
         ancestor = ancestor.parent
-    cast, shut = (each.row * len(raters) + each.rater for each in (votes, closed))
+    cast, shut = keys_of(votes), keys_of(closed)
     applies, has_voted = ~np.isin(cast, shut), np.isin(shut, cast)
+    unasked = _kept(votes, applies & ~np.isin(cast, keys_of(asked)))
     return ApplyingVotes(
         pattern.astype(np.int64, copy=False),
-        Patterns(votes.size, votes.row[applies], votes.rater[applies], votes.label[applies]),
-        Patterns(votes.size, closed.row, closed.rater, has_voted.astype(np.int8)),
+        _kept(votes, applies),
+        replace(closed, label=has_voted.astype(np.int8)),
+        replace(unasked, label=np.zeros(len(unasked.row), np.int8)),
     )

@@ -57,7 +57,7 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
     if parent is not None and question.condition:
         found = applying_votes(pattern, votes, raters + excluded, parent, question.condition)
         pattern, votes = found.pattern, found.votes
-        follow_up = FollowUp(parent, found.closed, decided.copy(), marks.copy())
+        follow_up = FollowUp(parent, found.closed, found.unasked, decided.copy(), marks.copy())
     state = (SetSnapshot if is_set else Snapshot)(
         question=question,
         scheme=question.scheme,

@@ -20,7 +20,7 @@ from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.set_statistics import gather_any
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
-from hsadjudicate.state.statistics import clusters_of, grouping_column, own_counts, own_posts
+from hsadjudicate.state.statistics import answered_posts, clusters_of, grouping_column, own_counts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 
@@ -44,7 +44,9 @@ def gather_overview(
     """`named` is for an output on several questions. Call it while reading."""
     results = gather_any(store, state, scope, options.top, options.by, options.cluster, named=named)
     in_scope = scope.mask(state)
-    posts = np.bincount(state.split[own_posts(state, np.flatnonzero(in_scope))]).tolist()
+    posts = np.bincount(
+        state.split[answered_posts(state, scope, np.flatnonzero(in_scope))]
+    ).tolist()
     splits = {name: number for name, number in zip(state.splits, posts, strict=False) if number}
     stale = int((state.marked(Mark.STALE) & in_scope).sum())
     if isinstance(results, SetResults):

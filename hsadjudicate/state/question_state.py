@@ -93,6 +93,8 @@ class FollowUp:
     parent: "QuestionState"
     closed: Patterns
     """The raters whose own answers close it. The label is 1 where they voted on it all the same."""
+    unasked: Patterns
+    """The votes that apply only because their rater has no vote on some ancestor."""
     decided: Labels
     marks: NDArray[np.uint16]
     """Each post's own outcome, which counts only while the question applies."""
@@ -337,12 +339,18 @@ class QuestionState(ABC):
         is_lone = np.bincount(votes.row, minlength=votes.size) == 1
         return int(((self.origin() == Origin.MAJORITY) & is_lone[self.pattern])[posts].sum())
 
-    def count_left_out(self, posts: Posts | Mask = EVERY) -> int:
+    def count_waiting(self, posts: Mask | slice = EVERY) -> int:
+        """The posts that have no final label because the parent has none."""
+        return int((~self.applies() & ~self.is_closed() & self.included())[posts].sum())
+
+    def count_left_out(
+        self, posts: Posts | Mask = EVERY, raters: Sequence[int] | None = None
+    ) -> int:
         """The votes on these posts that do not apply, as their rater's own answers close it."""
         if self.follow_up is None:
             return 0
-        closed = self.follow_up.closed
-        voted = closed.row[(closed.label == 1) & (closed.rater < len(self.raters))]
+        closed = self.follow_up.closed.only(range(len(self.raters)) if raters is None else raters)
+        voted = closed.row[closed.label == 1]
         return int(np.bincount(voted, minlength=closed.size)[self.pattern[posts]].sum())
 
     def votes_of(self, pattern: int) -> dict[int, str]:

@@ -14,7 +14,7 @@ from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.set_statistics import Masi
 from hsadjudicate.state.sets import SetSnapshot, members_of
-from hsadjudicate.state.statistics import clusters_of, grouping_column, own_counts
+from hsadjudicate.state.statistics import answered_posts, clusters_of, grouping_column, own_counts
 from hsadjudicate.store.database import Store
 
 
@@ -31,7 +31,8 @@ def _row(store: Store, state: QuestionState, scope: Scope, cluster: str | None) 
             agreement = agreement if agreement.n or view.doubts.withheld != NO_OVERLAP else None
     is_open = Selector(state, scope.raters).queued[state.pattern] & ~state.marked(DECIDED)
     is_open &= scope.mask(state) & state.applies()
-    return QuestionRow(state.question, counts.posts, agreement, int(np.count_nonzero(is_open)))
+    answered = answered_posts(state, scope, posts[state.included(posts)])
+    return QuestionRow(state.question, len(answered), agreement, int(np.count_nonzero(is_open)))
 
 
 def gather_rows(

@@ -66,11 +66,12 @@ class SetChecks(VoteChecks):
 
     def _decisions(self, state: QuestionState) -> tuple[Ints, Labels]:
         """`state` is any of the members."""
-        posts, own = super()._decisions(state)
+        posts, _ = super()._decisions(state)
         sets = np.zeros(len(posts), np.uint64)
         for position, member in enumerate(self.members):
             sets |= (member.decided[posts] == 1).astype(np.uint64) << position
-        return posts, np.where(own > 1, np.int8(_CLOSED), _as_labels(sets, self.commonest))
+        is_closed = self.members[0].is_closed(posts)
+        return posts, np.where(is_closed, np.int8(_CLOSED), _as_labels(sets, self.commonest))
 
     @cached_property
     def _of_each(self) -> list[VoteChecks]:

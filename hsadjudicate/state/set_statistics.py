@@ -123,7 +123,8 @@ class Masi:
         return self._measure(votes, rows, posts, view, closed)
 
     def _estimated(self, scope: Scope, view: View) -> Statistic:
-        members = [member.with_not_applicable for member in self._state.members]
+        first, *others = self._state.members  # One is enough to tell which answers close it.
+        members = [first.with_closed_apart, *(member.with_not_applicable for member in others)]
         doubts, drawn = doubts_of_set(view), self._state.audit
         if doubts.withheld or self._is_unknown or drawn is None:
             return Statistic(None, view.fleiss.n, reason=doubts.withheld or UNPAIRED_TICKS)

@@ -37,6 +37,16 @@ class Member(Snapshot):
     def code(self, answer: str) -> int:
         return int(self.label in self.question.scheme.labels_in(answer))
 
+    @cached_property
+    def with_not_applicable(self) -> Snapshot:
+        """Here that is a no. As a third label, it would make each figure mostly the parent's."""
+        return self._with_closed_as(NO_OR_YES, 0)
+
+    @cached_property
+    def with_closed_apart(self) -> Snapshot:
+        """With "not applicable" as a third label, as MASI alpha needs it."""
+        return self._with_closed_apart()
+
     def _follow(self, posts: Posts) -> None:
         bit = _bit(self.sets[posts], self.position)
         self.decided[posts] = np.where(self.marked(LABELLED, posts), bit, NO_LABEL)
@@ -54,13 +64,17 @@ class SetSnapshot(QuestionState):
     def _member(self, position: int) -> Member:
         votes = replace(self.all_patterns, label=_bit(self.all_patterns.label, position))
         follow_up = self.follow_up
-        kind, example = Patterns.alike(votes, *([follow_up.closed] if follow_up else []))
+        above = [follow_up.closed, follow_up.unasked] if follow_up else []
+        kind, example = Patterns.alike(votes, *above)
+        if follow_up:
+            closed, unasked = (each.take(example) for each in above)
+            follow_up = replace(follow_up, closed=closed, unasked=unasked)
         own: dict[str, Any] = {
             "scheme": NO_OR_YES,
             "pattern": kind[self.pattern],
             "all_patterns": votes.take(example),
             "decided": np.empty(len(self), np.int8),
-            "follow_up": follow_up and replace(follow_up, closed=follow_up.closed.take(example)),
+            "follow_up": follow_up,
         }
         member = Member(**self._fields() | own, position=position, sets=self.decided)
         member.set_checks = lambda: self.checks

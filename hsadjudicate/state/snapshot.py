@@ -9,7 +9,11 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import NO_LABEL, Clusters, Counts, Ints, Labels, Mask
 from hsadjudicate.agreement.live import Outcome
-from hsadjudicate.agreement.soundness import Soundness
+from hsadjudicate.agreement.soundness import (
+    NOT_APPLICABLE_COUNTS,
+    NOT_APPLICABLE_IN_A_SET,
+    Soundness,
+)
 from hsadjudicate.question import NOT_APPLICABLE
 from hsadjudicate.records import Fit, Origin, Role
 from hsadjudicate.scheme import Scheme
@@ -53,19 +57,33 @@ class Snapshot(QuestionState):
 
         A figure that rests on decisions or final labels needs it, or they would choose its posts.
         """
+        return self._with_closed_apart()
+
+    def _with_closed_apart(self) -> "Snapshot":
         if self.follow_up is None:
             return self
-        closed, labels = self.follow_up.closed, self.scheme.labels
-        votes = replace(closed, label=np.full_like(closed.label, len(labels)))
+        labels = self.scheme.labels
+        return self._with_closed_as(Scheme((*labels, NOT_APPLICABLE)), len(labels))
+
+    def _with_closed_as(self, scheme: Scheme, label: int) -> "Snapshot":
+        if self.follow_up is None:
+            return self
+        closed = self.follow_up.closed
+        votes = replace(closed, label=np.full_like(closed.label, label))
         own: dict[str, Any] = {
-            "scheme": Scheme((*labels, NOT_APPLICABLE)),
+            "scheme": scheme,
             "all_patterns": self.all_patterns.joined(votes),
             "decided": np.empty_like(self.decided),
             "marks": np.empty_like(self.marks),
             "follow_up": None,
             "set_checks": self.set_checks,
         }
-        whole = _WithNotApplicable(**self._fields() | own, applying=self)
+        whole = _WithNotApplicable(
+            **self._fields() | own,
+            applying=self,
+            closed_label=label,
+            is_own=np.empty(len(self), np.bool_),
+        )
         whole._follow(EVERY)
         self._derived.append(whole)
         return whole
@@ -73,6 +91,10 @@ class Snapshot(QuestionState):
     def code(self, answer: str) -> int:
         """The label that an answer to the question is here."""
         return self.scheme.code(answer)
+
+    def has_own_answer(self, posts: Ints) -> Mask | None:
+        """With "not applicable": whether each post's decision is another answer."""
+        return None
 
     def tallies(self, roles: Collection[Role]) -> Ints:
         """Per pattern: the votes for each label by the raters of these roles."""
@@ -147,7 +169,7 @@ class Snapshot(QuestionState):
     def _soundness(self, posts: Ints, settling: frozenset[Role]) -> Soundness:
         splits = np.flatnonzero(np.bincount(self.split[posts])).tolist()
         present = {None, *(self.splits[split] for split in splits)} if splits else set()
-        asked = self.checks.where_asked(self) if self.follow_up else self.checks
+        split = splits[0] if len(splits) == 1 < len(self.splits) else None
         return Soundness(
             reference=self.reference.name if self.reference else None,
             fits={name: fit for name, fit in self._fits() if fit.split in present},
@@ -158,10 +180,9 @@ class Snapshot(QuestionState):
             is_near_majority=self.checks.majority_columns.is_near,
             in_reference=self.checks.in_reference,
             in_decisions=self.in_decisions(),
-            chosen=asked.chosen(splits[0] if len(splits) == 1 < len(self.splits) else None),
+            chosen=self.checks.chosen_in(self, split),
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
-            counts_not_applicable=isinstance(self, _WithNotApplicable),
             not_asked=self._not_asked(posts),
         )
 
@@ -211,16 +232,23 @@ class Snapshot(QuestionState):
 
 @dataclass(eq=False, kw_only=True)
 class _WithNotApplicable(Snapshot):
-    """See `with_not_applicable`. That answer is the last label."""
+    """See `with_not_applicable`. That answer is the `closed_label`."""
 
     applying: Snapshot
+    closed_label: int
+    is_own: Mask
+    """Whether each post's decision is one of the question's own answers."""
+
+    def has_own_answer(self, posts: Ints) -> Mask | None:
+        return self.is_own[posts]
 
     def _or_closed(self, labels: Labels, is_closed: Mask) -> Labels:
-        return np.where(is_closed, np.int8(len(self.scheme.labels) - 1), labels)
+        return np.where(is_closed, np.int8(self.closed_label), labels)
 
     def _follow(self, posts: Posts) -> None:
         self.marks[posts] = self.applying.deciding_marks(posts)
         is_closed = self.applying.is_closed(posts) & self.marked(LABELLED, posts)
+        self.is_own[posts] = self.applying.decided[posts] != NO_LABEL
         self.decided[posts] = self._or_closed(self.applying.decided[posts], is_closed)
 
     def final(self, posts: Posts = EVERY) -> Labels:
@@ -236,6 +264,18 @@ class _WithNotApplicable(Snapshot):
             yield from ((r.name, r.fit) for r in above.raters if r.fit and r.name in names)
             above = above.parent
         yield from super()._fits()
+
+    def _soundness(self, posts: Ints, settling: frozenset[Role]) -> Soundness:
+        weight = np.bincount(self.pattern[posts], minlength=self.patterns.size)
+        shares: dict[str, float] = {}
+        if (follow_up := self.applying.follow_up) and len(follow_up.unasked.row):
+            lacking, cast = (
+                np.bincount(each.rater, weight[each.row], len(self.raters))
+                for each in (follow_up.unasked, self.patterns)
+            )
+            shares = {r.name: lacking[n] / cast[n] for n, r in enumerate(self.raters) if lacking[n]}
+        counting = NOT_APPLICABLE_IN_A_SET if self.question.scheme.multi else NOT_APPLICABLE_COUNTS
+        return replace(super()._soundness(posts, settling), counting=(counting,), unasked=shares)
 
     def without_decisions(self) -> Self:
         return replace(super().without_decisions(), applying=self.applying.without_decisions())

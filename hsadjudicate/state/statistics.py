@@ -19,6 +19,7 @@ from hsadjudicate.agreement.view import Overall, View
 from hsadjudicate.history import OthersSeen
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Origin, Rater, Role
 from hsadjudicate.report.results import (
+    COUNTING,
     MOST_PEOPLE,
     Adjudicators,
     Applying,
@@ -111,6 +112,19 @@ def _between_adjudicators(
 def own_posts(state: QuestionState, posts: Ints) -> Ints:
     """Of a follow-up, only those on which some vote applies."""
     return posts[state.has_vote[state.pattern[posts]]] if state.follow_up else posts
+
+
+def answered_posts(state: QuestionState, scope: Scope, posts: Ints) -> Ints:
+    """Those that an output says it covers.
+
+    Of a follow-up, those on which a chosen person's vote applies, as a model may answer anywhere.
+    With no person among the chosen, any chosen vote counts.
+    """
+    if state.follow_up is None:
+        return posts
+    chosen = scope.chosen(state)
+    votes = state.patterns.only([n for n in chosen if state.raters[n].role in PEOPLE] or chosen)
+    return posts[(np.diff(votes.starts) > 0)[state.pattern[posts]]]
 
 
 def own_counts(
@@ -222,7 +236,9 @@ def _group(
     with_closed = snapshot.with_not_applicable
     whole = _group(with_closed, scope, posts, clusters, top) if snapshot.follow_up else None
     non_votes = count_non_votes(snapshot, kept, scope.chosen(snapshot))
-    return Group(scope.value, counts, measure, non_votes, whole)
+    return Group(
+        scope.value, len(answered_posts(snapshot, scope, kept)), counts, measure, non_votes, whole
+    )
 
 
 def _state(snapshot: Snapshot, post: int) -> str:
@@ -318,6 +334,7 @@ class Gathering:
         # One more tells a table that it is cut short.
         self._max_pairs = None if self.top is None else self.top + 1
         self._lone_votes = state.count_lone_votes(self.in_scope)
+        self._waiting = state.count_waiting(self.in_scope) if state.follow_up else 0
 
     @cached_property
     def _sizes(self) -> tuple[CodedColumn, Ints]:
@@ -366,7 +383,7 @@ class Gathering:
         with_closed = snapshot.with_not_applicable
         whole = replace(
             self._results(with_closed),
-            place=results.place.removesuffix("votes that apply") + "with “not applicable”",
+            place=results.place.removesuffix(", votes that apply") + COUNTING,
             sources=with_closed.count_sources(self.posts),
         )
         if (more := results.with_excluded) and whole.with_excluded:
@@ -374,12 +391,13 @@ class Gathering:
                 more.original, whole.with_excluded.original, whole.summary.reference
             )
             results = replace(results, with_excluded=replace(more, original=view))
-        left_out = snapshot.count_left_out(self.in_scope)
+        left_out = snapshot.count_left_out(self.in_scope, self.scope.chosen(snapshot))
+        answered = answered_posts(self.state, self.scope, np.flatnonzero(self.in_scope))
         return replace(
             results,
-            summary=results.summary.completed(whole.summary),
+            summary=replace(results.summary.completed(whole.summary), posts=len(answered)),
             audit=whole.audit,
-            applying=Applying(condition, left_out, whole),
+            applying=Applying(condition, left_out, self._waiting, whole),
         )
 
     def _results(self, snapshot: Snapshot) -> Results:
@@ -422,6 +440,7 @@ class Gathering:
             model_labelled=int(np.count_nonzero(snapshot.origin(by_models) == Origin.BY_MODEL)),
             lone_votes=self._lone_votes,
             top=self.top,
+            lacks_chosen=scope.raters == (),
             clustering=Clustering(self._cluster.name, counts.clusters.number)
             if self._cluster and counts.clusters
             else None,

@@ -3,10 +3,11 @@
 They read every vote, excluded or not, so no decision changes what they find.
 """
 
+import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ from hsadjudicate.store.raters import StoredRater
 
 _ENOUGH_TO_TELL = 100
 """Posts of one person in one split, from which that split alone shows how they were chosen."""
+_AS_OPENED = 0.9
+"""Of a follow-up's posts. It allows for some answers that were skipped or left behind."""
 _MOST_MODELS = 12
 _MOST_POSTS = 50_000
 """A sample of this many shows whether a column restates the votes."""
@@ -150,6 +153,30 @@ def _opened_by_votes(state: QuestionState) -> Mask:
     return np.asarray(opens[parent.pattern] & _opened_by_votes(parent))
 
 
+def _has_a_vote_for_each_opening(state: QuestionState) -> bool:
+    """Whether a follow-up's unknown raters are, by their number, those who opened it.
+
+    Nothing links their votes on two questions, so those who closed it look like missing votes.
+    """
+    parent, condition = state.parent, state.question.condition
+    if parent is None or condition is None:
+        return False
+    own, above = (
+        x.all_patterns.of_raters([r.role is Role.UNKNOWN for r in x.raters + x.excluded])
+        for x in (state, parent)
+    )
+    opening = above.row[parent.has_any(above.label, condition.labels)]
+    cast = np.diff(own.starts)[state.pattern]
+    due = np.bincount(opening, minlength=above.size)[parent.pattern]
+    return bool(cast.any() and (cast == due)[cast > 0].mean() >= _AS_OPENED)
+
+
+class _Checked(Protocol):
+    """Either kind of `QuestionState`."""
+
+    checks: "VoteChecks"
+
+
 @dataclass(eq=False)
 class VoteChecks:
     """`pattern` and `split` have a row per post."""
@@ -161,7 +188,7 @@ class VoteChecks:
     split: Ints
     _chosen: dict[int | None, Chosen] = field(default_factory=dict, init=False)
     _in_decisions: tuple[int, tuple[str, ...]] = field(default=(-1, ()), init=False)
-    _where_asked: "VoteChecks | None" = field(default=None, init=False)
+    _where_asked: "tuple[VoteChecks, bool] | None" = field(default=None, init=False)
 
     @cached_property
     def majority_columns(self) -> MajorityColumns:
@@ -247,15 +274,24 @@ class VoteChecks:
             )
         return self._chosen[split]
 
-    def where_asked(self, follow_up: QuestionState) -> "VoteChecks":
-        """On the posts that the votes above a follow-up open, or that a person answered.
+    def chosen_in(self, state: QuestionState, split: int | None) -> Chosen:
+        """`chosen`, for a follow-up on the posts that the votes above open or a person answered.
 
         Many studies ask it only there. That choice of posts is the question's own, and no fault.
         """
+        if state.follow_up is None:
+            return self.chosen(split)
         if self._where_asked is None:
-            asked = _opened_by_votes(follow_up) | follow_up.has_human_vote[follow_up.pattern]
-            self._where_asked = replace(self, pattern=self.pattern[asked], split=self.split[asked])
-        return self._where_asked
+            asked = _opened_by_votes(state) | state.has_human_vote[state.pattern]
+            checks = replace(self, pattern=self.pattern[asked], split=self.split[asked])
+            self._where_asked = checks, _has_a_vote_for_each_opening(state)
+        checks, follows_parent = self._where_asked
+        found = checks.chosen(split)
+        if found.extra_votes and follows_parent:  # Then only the parent's votes can show a choice.
+            parent = state.follow_up.parent
+            above = typing.cast(_Checked, parent).checks.chosen_in(parent, split)
+            return found._replace(extra_votes=above.extra_votes)
+        return found
 
     def _posts(self, posts: Ints | slice, codes: NDArray[np.integer]) -> PostGroups:
         """For `find_chosen`. A label that is made of the annotators' votes says nothing of them."""

@@ -16,7 +16,7 @@ from hsadjudicate.store.index import add_index
 from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import AMONG
 from hsadjudicate.store.raters import drop_role, list_raters
-from hsadjudicate.store.schemes import load_scheme, save_scheme
+from hsadjudicate.store.schemes import load_scheme, require_fit_to_follow, save_scheme
 from hsadjudicate.text import counted, listed, listed_some
 
 _log = logging.getLogger(__name__)
@@ -124,6 +124,7 @@ def set_condition(store: Store, condition: Condition | None) -> None:
     with store.writing():
         parent = labels = None
         if condition:
+            require_fit_to_follow(load_scheme(store))
             parent = require_question(store, condition.parent).id
             labels = json.dumps(settled_condition(store, condition).labels)
             if parent >= store.question:

@@ -1,7 +1,8 @@
 """A question's scheme."""
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.scheme import Scheme
+from hsadjudicate.question import NOT_APPLICABLE
+from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.store.database import Store
 
 
@@ -16,11 +17,22 @@ def load_scheme(store: Store) -> Scheme:
     )
 
 
+def require_fit_to_follow(scheme: Scheme) -> None:
+    """Refuse labels that a follow-up cannot have."""
+    if label_key(NOT_APPLICABLE) in map(label_key, scheme.labels):
+        raise InputError(
+            f'A follow-up cannot have the label "{NOT_APPLICABLE}", which its figures keep for '
+            "the posts that its parent closes. Give that label another name."
+        )
+
+
 def save_scheme(store: Store, scheme: Scheme) -> None:
     """Set a new question's labels, or anything else about the labels that it has."""
     if scheme.multi and scheme.ordinal:
         raise InputError("A set is no scale, so --multi and --ordinal do not go together.")
     with store.writing():
+        if store.value("SELECT parent FROM questions WHERE id = ?", [store.question]):
+            require_fit_to_follow(scheme)
         store.execute_many(
             """INSERT INTO main.labels VALUES (?, ?, ?, ?)
             ON CONFLICT (question, name) DO UPDATE SET definition = excluded.definition""",

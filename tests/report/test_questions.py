@@ -132,7 +132,11 @@ def test_a_follow_ups_original_view_is_among_the_votes_that_apply():
     both = [x for x in zip(said["expert"], said["bert"], strict=True) if CLOSED not in x]
     kappa = cohen_kappa_score(*zip(*both, strict=True))
     assert figures["original"]["kappa"]["bert"]["value"] == pytest.approx(kappa)
-    assert figures["posts"] == sum(set(x) != {CLOSED} for x in zip(*said.values(), strict=True))
+    people = zip(*map(said.get, PEOPLE), strict=True)
+    assert figures["posts"] == sum(set(x) != {CLOSED} for x in people)
+    assert study.project.stats(question="kind", raters="ana")["posts"] == POSTS - said["ana"].count(
+        CLOSED
+    )
     left_out = sum(answers[::10].count(CLOSED) for answers in said.values())
     assert figures["follow_up"]["votes_left_out"] == left_out > 0
     assert not warnings_in(figures["original"])
@@ -409,10 +413,11 @@ def test_stats_opens_with_a_row_for_each_question(run):
         own = figures["annotators"].get("alpha_masi") or figures["annotators"]["alpha"]
         waiting = len(study.project.queue(question=question, status="undecided"))
         interval = f"{own['value']:.3f} [{own['low']:.3f}, {own['high']:.3f}]"
-        assert re.split("  +", line)[:4] == [
+        assert re.split("  +", line)[:5] == [
             question,
             str(figures["posts"]),
             interval,
+            str(own["n"]),
             str(waiting),
         ]
     assert "The questions" not in run("stats", "--brief", "--question", "label").stdout

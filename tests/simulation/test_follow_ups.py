@@ -27,7 +27,7 @@ DRAWS = int(os.environ.get("HSADJUDICATE_DRAWS", "20"))
 FULL_SIZE = 2000
 SHARES = [(0.85, 0.1, 0.05), (0.6, 0.25, 0.15)]
 POSTS, SAMPLE, REVIEWS = 6000, 600, 500
-SLIPS = {"expert": 0.12, "bert": 0.3, "ana": 0.2}
+SLIPS = {"expert": 0.12, "bert": 0.3, "ana": 0.2, "llm": 0.25}
 LABELS = {
     "label": ["NOT", "HATE", "OFFN"],
     "kind": ["slur", "threat", "stereotype"],
@@ -60,17 +60,20 @@ def opened(answers):
     return {"label": np.full(POSTS, True), "kind": hateful, "aim": aim, "target": hateful}
 
 
-def with_not_applicable(answers):
-    """A column for each follow-up, and for each label of the set."""
+def with_not_applicable(answers, closed=0):
+    """A column for each follow-up, and for each label of the set, where it is `closed`."""
     applies = opened(answers)
     found = {x: np.where(applies[x], answers[x], len(LABELS[x])) for x in ("kind", "aim")}
     for bit, label in enumerate(LABELS["target"]):
-        found[label] = np.where(applies["target"], answers["target"] >> bit & 1, 2)
+        found[label] = np.where(applies["target"], answers["target"] >> bit & 1, closed)
     return found
 
 
 def load(seen):
-    """People answer only what their own answers open. The model votes on everything."""
+    """People answer only what their own answers open. The models vote on everything.
+
+    llm is never asked the first question.
+    """
     with make_posts(POSTS, LABELS["label"]) as project:
         project.add_question("kind", LABELS["kind"], if_="label=HATE,OFFN")
         project.add_question("aim", LABELS["aim"], if_="kind=slur,threat")
@@ -79,8 +82,9 @@ def load(seen):
             answer = project.question(name).scheme.answer
             for rater, own in seen.items():
                 said = np.array([answer(code) for code in own[name].tolist()])
-                said = np.where(opened(own)[name] | (rater == "bert"), said, None)
-                vote(project, name, **{rater: said})
+                said = np.where(opened(own)[name] | (rater in ("bert", "llm")), said, None)
+                if rater != "llm" or name in ("kind", "target"):
+                    vote(project, name, **{rater: said})
         reviewed = project.queue(limit=REVIEWS).id.str[1:].astype(int).to_numpy()
         return load_states(project.store), reviewed
 
@@ -106,7 +110,16 @@ def true_figures(truth, seen):
             found[name, f"accuracy {rater}"] = np.mean(right[name] == said[rater][name])
         found[name, "reference's error"] = np.mean(right[name] != said["expert"][name])
         found[name, "reference's kappa"] = cohen(right[name], said["expert"][name])
-    sets = [[each[x] for x in LABELS["target"]] for each in (right, said["bert"], said["ana"])]
+    apart = [with_not_applicable(x, closed=2) for x in (truth, seen["bert"], seen["ana"])]
+    sets = [[each[x] for x in LABELS["target"]] for each in apart]
+    for name, question in {"kind": "kind", "women": "target"}.items():
+        applies, llm = (
+            opened(truth)[question],
+            with_not_applicable(seen["llm"] | {"label": np.ones(POSTS)}),
+        )
+        own = right[name][applies], llm[name][applies]
+        found[name, "kappa llm, where it applies"] = cohen(*own)
+        found[name, "accuracy llm, where it applies"] = np.mean(np.equal(*own))
     found["target", "MASI alpha"] = alpha_masi(np.transpose(sets, (2, 0, 1))).value
     return found
 
@@ -130,6 +143,10 @@ def estimates(states, audit):
             yield (name, f"accuracy {rater}"), view.accuracy[rater]
         yield (name, "reference's error"), view.reference_error
         yield (name, "reference's kappa"), view.reference_kappa
+        for rater, score in view.where_it_applies.items():
+            yield (name, f"kappa {rater}, where it applies"), score.kappa
+            yield (name, f"accuracy {rater}, where it applies"), score.accuracy
+    members[0] = states[-1].members[0].with_closed_apart
     yield ("target", "MASI alpha"), estimate_masi([*map(sample, members)], counts)
 
 

@@ -91,7 +91,12 @@ class Card:
             names = listed([each.name for each in self.questions], "and")
             what = f"on one or more of the questions {names}"
         text = f"{counted(self.rows('labels'), 'post')} labelled {what}"
-        if unlabelled := self.rows("unlabelled"):
+        closed = (
+            0 if self.questions[1:] else self.questions[0].results.sources.get("not_applicable")
+        )
+        if closed:
+            text += f", {closed:,} to which the question does not apply"
+        if unlabelled := self.rows("unlabelled") - (closed or 0):
             text += f", and {unlabelled:,} with no final label"
         if present := [words for words, has_votes in voters.items() if has_votes]:
             text += f", with the votes of {listed(present, 'and')}"

@@ -186,7 +186,7 @@ def _scores_on_a_choice(figures: Results) -> Iterator[Block]:
         yield Paragraph(not_given(f"No model is scored against {truth}", view.kappa[models[0]]))
     results = figures.whole
     estimated = results.summary.views.get("estimated")
-    if estimated and _scores_any(estimated, models):
+    if estimated and (estimated.where_it_applies or _scores_any(estimated, models)):
         where, truth = f"estimated by the audit, {results.place}", "fully adjudicated labels"
         yield from ViewTables(estimated, results.summary.labels, where, truth, models).scores()
 
@@ -321,13 +321,18 @@ class QuestionCard:
         yield PrintedTable("Final labels", ["Source", "How", "Made by", "Posts"], rows, (0, 1, 2))
         notes, sources = self.by_models, self.results.sources
         if self.unlabelled:
-            here = ", here or on the question that it follows" if self.state.follow_up else ""
+            applying = self.results.applying
+            waiting = applying.waiting if applying else 0
+            why = [
+                f"{sources['conflict']:,} had conflicting decisions",
+                f"{sources['unresolved'] - waiting:,} had votes that differed or were too few",
+            ]
+            if applying:
+                why.append(f"{waiting:,} had no final label for {applying.condition.parent}")
             notes.append(
                 f"No final label: {counted(self.unlabelled, 'post')}, of which "
-                f"{sources['conflict']:,} had conflicting decisions and {sources['unresolved']:,} "
-                f"had votes that differed or were too few{here}. They are likely to be the harder "
-                "ones, so the labelled posts alone may flatter a model and misstate each label's "
-                "share."
+                f"{listed(why, 'and')}. They are likely to be the harder ones, so the labelled "
+                "posts alone may flatter a model and misstate each label's share."
             )
         if self.results.lone_votes:
             notes.append(lone_votes(self.results.lone_votes))
