@@ -75,8 +75,9 @@ class Direction(StrEnum):
 class Reversal(NamedTuple):
     """An action to undo or redo. What follows `posts` is about its first post."""
 
+    direction: Direction
     batches: tuple[str, ...]
-    """Several where it answered several questions."""
+    """Several where it is a visit that answered several questions."""
     posts: int
     post: int
     post_id: str
@@ -85,6 +86,10 @@ class Reversal(NamedTuple):
     """None unless it gave a label, and for a viewer from whom votes are hidden."""
     question: int | None = None
     """The id of the first that it answered."""
+    answers: int = 1
+    """The number of questions that it answered."""
+    edits: tuple[Kind, ...] = ()
+    """The kinds of event that came between its answers, such as a flag."""
 
 
 class Event(NamedTuple):

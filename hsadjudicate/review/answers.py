@@ -28,6 +28,8 @@ class Standing(StrEnum):
     NOT_APPLICABLE = "not applicable"
     WAITING = "waiting"
     """Its parent has no answer yet."""
+    HIDDEN = "hidden"
+    """It is an ancestor that a blind review does not ask."""
 
     @property
     def applies(self) -> bool:
@@ -82,15 +84,19 @@ def answers_on(
     for live in questions.every:
         question, history = live.question, History.on(live.question.id, events)
         own = PostAnswer(question, *_own_standing(live, viewer, post, history, is_open(live)))
+        if own.standing is Standing.OPEN and question.name not in asked:
+            is_hidden = not viewer.visibility(history).votes
+            own = PostAnswer(question, Standing.HIDDEN) if is_hidden else own
         if (condition := question.condition) and own.standing is not Standing.EXCLUDED:
             parent = found[condition.parent]
             is_closed = parent.standing is Standing.NOT_APPLICABLE or bool(parent.answer)
             applies = parent.answer is not None and condition.is_met_by(parent.answer)
-            if parent.answer is None and viewer.blind and condition.parent not in asked:
+            is_given = parent.standing in (Standing.DECIDED, Standing.CONFLICT)
+            if viewer.only_by and not is_given and condition.parent not in asked:
                 # The list holds the posts to which it applies, so that is no secret.
                 posts = np.array([post])
                 applies, is_closed = (
-                    live.snapshot.applies(posts)[0],
+                    (live.own or live.snapshot).applies(posts)[0],
                     live.snapshot.is_closed(posts)[0],
                 )
             if not applies:

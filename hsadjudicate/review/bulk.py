@@ -78,7 +78,7 @@ def plan(state: LiveQuestion, selection: Filter, posts: Ints, rule: Rule | str) 
     The majority is the top vote, and in a set each label's.
     """
     snapshot, scheme = state.snapshot, state.question.scheme
-    posts = posts[snapshot.included(posts) & snapshot.applies(posts)]
+    posts = posts[snapshot.included(posts) & (state.own or snapshot).applies(posts)]
     if isinstance(rule, str):
         labels = np.full(len(posts), scheme.code(scheme.require(rule)), snapshot.decided.dtype)
         given = np.ones(len(posts), np.bool_)
@@ -88,7 +88,7 @@ def plan(state: LiveQuestion, selection: Filter, posts: Ints, rule: Rule | str) 
         if isinstance(snapshot, SetSnapshot):
             labels, given = snapshot.joined(found)
         labels, given = labels[snapshot.pattern[posts]], given[snapshot.pattern[posts]]
-    decided = state.selector.done(selection, state.mine, posts[given])
+    decided = state.selector.done(selection, state.own, posts[given])
     missing = int(np.count_nonzero(~given))
     kind, label = ("label", rule) if isinstance(rule, str) else (rule.name.lower(), None)
     applied = BulkRule(kind, [rater.key for rater in state.selector.raters], label)

@@ -28,7 +28,7 @@ def choose(
     `copies` are the visible histories of the post's copies, which the screen shows beside it.
     With the id of the `question`, only the post's last blind answer reveals the votes.
     """
-    mode = Mode.TIE_BREAK if tie_break else _mode(viewer, history)
+    mode = Mode.TIE_BREAK if tie_break else _mode(viewer, history, question if label else None)
     reveals = not viewer.audit and not viewer.visibility(history).votes
     if reveals and question and label:
         own = tuple(event.uuid for event in history.events if event.decides)
@@ -55,12 +55,14 @@ def _others_seen(viewer: Viewer, history: History) -> OthersSeen:
     return OthersSeen.NO if viewer.audit else OthersSeen.AFTERWARDS
 
 
-def _mode(viewer: Viewer, history: History) -> Mode:
+def _mode(viewer: Viewer, history: History, question: int | None) -> Mode:
     """Blind only if the log shows no sign that they saw the votes. Undone answers count as well."""
     if not viewer.hides_votes:
         return Mode.OPEN
     own = history.by(viewer.name)
-    earlier = {event.mode for event in own.events} & INDIVIDUAL
+    # An exclusion stands for an answer to the first question, so a later one's revises nothing.
+    is_later = question in [each.id for each in viewer.asked[1:]]
+    earlier = {event.mode for event in own.events if event.label or not is_later} & INDIVIDUAL
     on_post = [event for event in own.events + own.beside if event.mode in INDIVIDUAL]
     if all(event.mode is Mode.BLIND and not event.revealed for event in on_post):
         # A blind review shows the votes of a post that was answered in the audit.

@@ -5,20 +5,21 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from uuid import uuid4
 
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError, StoreError
-from hsadjudicate.history import Direction, Event, History, Kind, Mode, Reversal
+from hsadjudicate.history import Direction, Event, History, Kind, Reversal
 from hsadjudicate.keywords import Names, as_tags
 from hsadjudicate.question import Question
 from hsadjudicate.report.results import Recent
 from hsadjudicate.review import bulk, cards, rules
 from hsadjudicate.review.aim import Aim
 from hsadjudicate.review.answers import PostAnswer, Standing, answers_on, has_mark, starting_set
+from hsadjudicate.review.copies import CopyPlan, plan_copies
 from hsadjudicate.review.guidelines import Guidelines, get_guidelines
-from hsadjudicate.review.rules import CopyAction
 from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.review.worklist import SkippedAudit, Worklist
 from hsadjudicate.scheme import as_spelling
@@ -26,6 +27,7 @@ from hsadjudicate.state.columns import commonest
 from hsadjudicate.state.filters import Filter, Order
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
+from hsadjudicate.state.own_answers import Adjudicator
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.recent import recent_reviews
 from hsadjudicate.state.scope import Scope
@@ -49,13 +51,15 @@ Ranks = Mapping[int, Ints]
 """By a question's id: every post, in order of rank."""
 
 
-def _list_to_json(selection: Filter, scope: Scope) -> str:
+def _list_to_json(selection: Filter, scope: Scope, visit: str) -> str:
     """What the next launch resumes. The shard and the audit come from the command line."""
-    return json.dumps({**asdict(selection), "shard": None, "audit": False, **asdict(scope)})
+    fields = {**asdict(selection), "shard": None, "audit": False, **asdict(scope)}
+    return json.dumps(fields | {"visit": visit} if visit else fields)
 
 
 def _list_from_json(stored: str) -> tuple[Filter, Scope]:
     fields = json.loads(stored)
+    fields.pop("visit", None)
     scope = Scope.take(fields)
     return Filter.of(**{**fields, "said": dict(fields["said"])}), scope
 
@@ -66,6 +70,7 @@ class SessionPoint:
 
     post: int | None
     steps: int
+    visit: str
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,27 @@ class Decided:
     """Whether it was a blind answer, which has brought the votes into view."""
     next_question: str | None = None
     """The name of the question that the same post asks next, if any."""
+    closed: tuple[str, ...] = ()
+    """The names of the follow-ups whose decisions it stopped from counting."""
+    copied_answers: int = 0
+    """The number of questions on which it decided a copy."""
+
+
+def _not_asked(answer: PostAnswer) -> str:
+    question = answer.question
+    return (
+        ""
+        if answer.standing.applies
+        else f'"{question.name}" is asked only if {question.condition}.'
+    )
+
+
+def _closed(before: Sequence[PostAnswer], after: Sequence[PostAnswer]) -> tuple[str, ...]:
+    return tuple(
+        old.question.name
+        for old, new in zip(before, after, strict=True)
+        if old.standing in (Standing.DECIDED, Standing.CONFLICT) and not new.standing.applies
+    )
 
 
 class Session:
@@ -133,6 +159,8 @@ class Session:
         if self._saved and last == _list_from_json(self._place().filters):
             self.worklist.go_to(self._saved.post)
             self.worklist.go_to(self.skipped.due(self.worklist))
+        if self._saved and self._saved.post == self.worklist.current:
+            self.worklist.visit = json.loads(self._saved.filters).get("visit", "")
 
     @contextmanager
     def _connection(self) -> Iterator[Store]:
@@ -151,7 +179,11 @@ class Session:
         asked = [store] if self.is_named else store.each_question()
         if self.is_named and self.viewer.audit:  # An audit answer needs the parent's.
             asked += [ancestor for ancestor, _ in ancestors(store)]
-        return LiveQuestions(asked, scope, self.viewer.name if self.viewer.sharded else None)
+        viewer = self.viewer
+        # Which follow-ups are left would tell what someone else has answered.
+        is_own = viewer.sharded or (viewer.hides_votes and len(asked) > 1)
+        by = Adjudicator(viewer.name, viewer.sharded, viewer.blind, viewer.audit)
+        return LiveQuestions(asked, scope, by if is_own else None)
 
     def _take(self, questions: LiveQuestions) -> None:
         self.loaded = questions
@@ -285,7 +317,7 @@ class Session:
         loaded, lists = self.loaded, {}
         for each, own in zip(loaded.every, loaded.scopes(scope), strict=True):
             own.load(self._store, each.snapshot)
-            lists[each] = QuestionList(each.selector_for(own), own, each.mine)
+            lists[each] = QuestionList(each.selector_for(own), own, each.own)
         asked, settled = [lists[each] for each in loaded.asked], self.with_defaults(selection)
         posts, passing = select_for_each(self._store, asked, settled, self.viewer.only_by)
         for each, (selector, own, _) in lists.items():
@@ -337,7 +369,7 @@ class Session:
             fresh, passing = self.worklist.posts, list(self.worklist.passing.values())
             posts = np.concatenate([old.posts, fresh[~np.isin(fresh, old.posts, kind="table")]])
             self.worklist = Worklist(new, self.selection, posts, passing, self.viewer.blind)
-            self.worklist.row = old.row
+            self.worklist.row, self.worklist.visit = old.row, old.visit
         elif len(self.worklist):
             self.aim.changed_by_itself()
 
@@ -381,7 +413,8 @@ class Session:
         )
 
     def _place(self) -> Place:
-        return Place(self.worklist.current, _list_to_json(self.selection, self.scope))
+        worklist = self.worklist
+        return Place(worklist.current, _list_to_json(self.selection, self.scope, worklist.visit))
 
     def save_place(self) -> None:
         """Store the filters, columns and current post. If the file is busy, a later call does."""
@@ -430,41 +463,57 @@ class Session:
             return own
         return replace(own, markdown=load_wording(self._store.each_question()[0]).markdown)
 
-    def _require_applying(self) -> None:
-        question, standing, _ = self.answers()[self.loaded.every.index(self.live)]
-        if not standing.applies:
-            raise InputError(
-                f'Nothing was stored: "{question.name}" is asked only if {question.condition}.'
-            )
+    def not_asked(self) -> str:
+        """Why the question in hand takes no answer on the current post, if it takes none."""
+        return _not_asked(self.answers()[self.loaded.every.index(self.live)])
 
-    def _record(self, choice: Choice, choices: Mapping[int, Choice]) -> Question | None:
-        """Record what the reviewer's choice amounts to, and move on. Gives any next question."""
+    def _record(
+        self, choice: Choice, new: Choice | None, copies: CopyPlan
+    ) -> tuple[Question | None, tuple[str, ...]]:
+        """Record what the reviewer's choice amounts to, and move on.
+
+        Gives any next question, and the names of the decided follow-ups that it closed.
+        """
         worklist, post, store = self.worklist, self.current(), self._on_question
-        after = post if choice.reveals else worklist.after(choices, self.aim.may_overrule)
-        following, has_several = None, len(self.loaded.every) > 1
+        own = {post: new} if new else {}
+        done = {*own, *copies.finished}
+        after = post if choice.reveals else worklist.after(done, self.aim.may_overrule)
+        batches = [(store.question, own), *copies.choices.items()]
+        following, closed, visit = None, tuple[str, ...](), ""
+        if len(self.loaded.every) == 1:
+            batches = [(store.question, own | copies.choices.get(store.question, {}))]
+        elif choice.label:
+            visit = worklist.visit or str(uuid4())
+        batches = [(question, choices) for question, choices in batches if choices]
         with self.aim.writing(), store.writing():
             self.aim.check(self.card(), choice)
-            if has_several and choice.label:
-                self._require_applying()
-            log.record_decisions(store, self.viewer.name, choices)
-            if has_several and choice.label:
-                following = self._next_question(self.answers(), done=store.question)
+            before = self.answers() if visit else []
+            if visit and (why := _not_asked(before[self.loaded.every.index(self.live)])):
+                raise InputError(f"Nothing was stored: {why}")
+            for question, choices in batches:
+                log.record_decisions(store.on(question), self.viewer.name, choices, visit=visit)
+            if visit:
+                answers = self.answers()
+                following = self._next_question(answers, done=store.question)
+                closed = _closed(before, answers)
             if following:
                 after = post
-            elif choices and (skipped := self.skipped.due(worklist)) is not None:
+            elif batches and (skipped := self.skipped.due(worklist)) is not None:
                 after = skipped
-            place = replace(self._place(), post=after)
+            visit = visit if following else ""
+            place = Place(after, _list_to_json(self.selection, self.scope, visit))
             save_place(self._store, self.viewer.name, self.viewer.screen, place)
         self._saved = place
-        self._steps += bool(choices)
+        self._steps += len(batches)
         self.catch_up()
         worklist.go_to(after)
+        worklist.visit = visit
         self._hand = (post, following.id) if following else self._hand
         if choice.reveals:
             self.aim.choose()
         else:
             self.aim.move_on()
-        return following
+        return following, closed
 
     def decide(
         self,
@@ -496,35 +545,35 @@ class Session:
                 question=store.question,
             )
             now = bases(store, [post.number])[post.number]
-            actions = self.copy_actions(label) if copies and label else {}
+            plan = self.plan_copies(label, replace_copies) if copies and label else CopyPlan()
         new = rules.without_repeat(viewer, history, choice, now, in_force(store))
-        wanted = {CopyAction.DECIDE, *([CopyAction.REPLACE] if replace_copies else [])}
-        others = [copy for copy, action in actions.items() if action in wanted]
-        choices = {post.number: new} if new else {}
-        choices |= dict.fromkeys(others, Choice(label, mode=Mode.COPIED))
-        following = self._record(choice, choices)
+        following, closed = self._record(choice, new, plan)
         replaced = rules.replaced_by(viewer, card.row.visibility.history, choice)
         conflict = has_mark(live, post.number, Mark.CONFLICT)
         return Decided(
             post.id,
-            copies=len(others),
-            copies_left=sum(
-                action not in (*wanted, CopyAction.NOTHING) for action in actions.values()
-            ),
+            copies=len(plan.given),
+            copies_left=len(plan.left),
             replaced=tuple(dict.fromkeys(event.label or "the exclusion" for event in replaced)),
             in_conflict=conflict and (card.row.visibility.votes or choice.reveals),
             revealed=choice.reveals,
             next_question=following.name if following else None,
+            closed=closed,
+            copied_answers=sum(map(bool, plan.choices.values())),
         )
 
-    def copy_actions(self, label: str) -> dict[int, CopyAction]:
-        """What giving this label to the current post's copies would do to each."""
+    def plan_copies(self, label: str, replace: bool) -> CopyPlan:
+        """What the current post's copies would get: this label, and one's other answers to it."""
         (post,) = get_posts(self._store, [self.current()]).values()
+        events, answers = events_on(self._store, [post.number]).get(post.number, []), []
+        for question, standing, answer in self.answers():
+            own = rules.own_decisions(self.viewer, History.on(question.id, events))
+            if question.id == self.question.id:
+                answers.append((question, label))
+            elif own and answer and standing is Standing.DECIDED:
+                answers.append((question, answer))
         copies = copies_of(self._store, post).tolist()
-        found, snapshot = histories(self._on_question, copies), self.live.snapshot
-        if snapshot.follow_up:
-            copies = [x for x in copies if x < len(snapshot) and snapshot.applies(np.array([x]))[0]]
-        return {copy: rules.copy_action(self.viewer, found[copy], label) for copy in copies}
+        return plan_copies(self._store, self.loaded, self.viewer.name, copies, answers, replace)
 
     def can_break_tie(self) -> bool:
         return rules.can_break_tie(self.viewer, self._history())
@@ -554,7 +603,8 @@ class Session:
                 self.aim.check_post(self.card())
             made = {self.current(): edits(self.visibility().history)}
             if changes := any(made.values()):
-                log.record_decisions(self._store, self.viewer.name, {}, edits=made)
+                visit = self.worklist.visit
+                log.record_decisions(self._store, self.viewer.name, {}, edits=made, visit=visit)
         self._steps += changes
         self.catch_up()
         return changes
@@ -610,11 +660,14 @@ class Session:
         self.catch_up()
         self.worklist.go_to(reversal.post)
         if self.worklist.current == reversal.post:
-            self._hand = (reversal.post, reversal.question) if reversal.question else self._hand
+            if reversal.question:
+                is_redo = reversal.direction is Direction.REDO
+                following = self._next_question(self.answers()) if is_redo else None
+                self._hand = reversal.post, following.id if following else reversal.question
             self.aim.choose()
 
     def checkpoint(self) -> SessionPoint:
-        return SessionPoint(self.worklist.current, self._steps)
+        return SessionPoint(self.worklist.current, self._steps, self.worklist.visit)
 
     def way_back(self, checkpoint: SessionPoint) -> list[Direction]:
         """The undos or redos that take back what was recorded since, each without `whole_post`."""

@@ -39,6 +39,8 @@ class Worklist:
         self._row_of[posts] = np.arange(len(posts))
         self.pending = self._pending(posts)
         self.row = int(self.pending.argmax()) if len(posts) else 0
+        self.visit = ""
+        """What the answers to the current post share, until its last one or until it is left."""
 
     def wants(self, question: LiveQuestion, posts: Ints) -> Mask:
         """Whether each post needs an answer to the question, if it applies and has none.
@@ -59,11 +61,11 @@ class Worklist:
         if self.mark:
             return self._marked(self.mark, posts)
         # Blind answers are given to every question, as skipping one would tell that it is settled.
-        asks_all = self._selection.audit or (self._blind and self._marked(Mark.BLIND, posts))
+        asks_all = self._selection.audit or self._blind
         pending = np.zeros(len(posts), np.bool_)
         for each in self._questions:
             is_wanted = asks_all | self.wants(each, posts)
-            pending |= is_wanted & ~each.selector.done(self._selection, each.mine, posts)
+            pending |= is_wanted & ~each.selector.done(self._selection, each.own, posts)
         return pending
 
     def __len__(self) -> int:
@@ -85,12 +87,13 @@ class Worklist:
         self.pending[self._row_of[listed]] = self._pending(listed)
 
     def go_to_row(self, row: int) -> None:
-        self.row = max(0, min(row, len(self) - 1))
+        if (row := max(0, min(row, len(self) - 1))) != self.row:
+            self.row, self.visit = row, ""
 
     def go_to(self, post: int | None) -> None:
         """Move to a post if it is listed."""
         if post in self:
-            self.row = int(self._row_of[post])
+            self.go_to_row(int(self._row_of[post]))
 
     @property
     def _is_of_decided_posts(self) -> bool:

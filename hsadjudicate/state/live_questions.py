@@ -4,28 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import Ints, Mask
+from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.state.loading import Loaded, load_state, note_deciders
+from hsadjudicate.state.own_answers import Adjudicator, OwnAnswers, load_own_answers
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.selection import Selector, decided_by_me
+from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import decided_by
 from hsadjudicate.store.outcomes import Outcomes, changed_since, load_outcomes
 
 
 class LiveQuestion:
-    """One question, for one scope. In a shard, `mine` tells the posts that one has decided."""
+    """One question, for one scope. It has `own` where the list follows one's own answers."""
 
-    def __init__(self, snapshot: QuestionState, scope: Scope, mine: Mask | None) -> None:
-        self.snapshot, self.question, self.scope, self.mine = (
-            snapshot,
-            snapshot.question,
-            scope,
-            mine,
-        )
+    def __init__(self, snapshot: QuestionState, scope: Scope, own: OwnAnswers | None) -> None:
+        self.snapshot, self.question, self.scope, self.own = snapshot, snapshot.question, scope, own
         self.selector = Selector(snapshot, scope.raters)
         self._members: list[LiveState] = []
         self._behind: list[tuple[LiveState, Ints, Ints]] = []
@@ -71,21 +66,18 @@ class LiveQuestion:
 class LiveQuestions:
     """It holds no connection, so one thread may load it and hand it to another."""
 
-    def __init__(self, asked: Sequence[Store], scope: Scope, adjudicator: str | None) -> None:
-        """`asked` has a handle on each question. The `adjudicator` is that of a shard."""
+    def __init__(self, asked: Sequence[Store], scope: Scope, by: Adjudicator | None) -> None:
+        """`asked` has a handle on each question. With `by`, lists follow that person's answers."""
         loaded: Loaded = {}
-        self.scope, self._adjudicator = scope, adjudicator
+        self.scope = scope
         self.every: list[LiveQuestion] = []
         """Those asked and their ancestors, parents first."""
         with (store := asked[0]).reading():
-            for each in asked:
-                load_state(each, loaded)
+            own = load_own_answers(store, [load_state(each, loaded) for each in asked], by)
             states = [loaded[number] for number in sorted(loaded)]
-            for state, own in zip(states, scope.for_each(states), strict=True):
-                handle = store.on(state.question.id)
-                own.load(handle, state)
-                mine = decided_by_me(handle, state, adjudicator) if adjudicator else None
-                self.every.append(LiveQuestion(state, own, mine))
+            for state, its in zip(states, scope.for_each(states), strict=True):
+                its.load(store.on(state.question.id), state)
+                self.every.append(LiveQuestion(state, its, own.get(state.question.id)))
         ids = {each.question for each in asked}
         self.asked = [each for each in self.every if each.question.id in ids]
         for question in self.asked:
@@ -141,8 +133,8 @@ class LiveQuestions:
         revision: int,
     ) -> bool:
         snapshot, store = question.snapshot, store.on(question.question.id)
-        if question.mine is not None and self._adjudicator:
-            question.mine[new.post] = np.isin(new.post, decided_by(store, self._adjudicator, since))
+        if question.own:
+            question.own.update(store, since, new.post)
         has_new_deciders = note_deciders(store, snapshot, since)
         snapshot.log_revision = revision
         snapshot.apply(new, posts)

@@ -16,12 +16,13 @@ from hsadjudicate.ranking.plain import RankedVotes, plain_scores
 from hsadjudicate.records import ANNOTATORS, Role
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Shard, Status
 from hsadjudicate.state.final_labels import majority
+from hsadjudicate.state.own_answers import Adjudicator, OwnAnswers, decided_by_me, load_own_answers
 from hsadjudicate.state.question_state import DECIDED, EVERY, Posts, QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.sets import SetSnapshot, members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.events import decided_by, list_tags, posts_tagged, spellings_of
+from hsadjudicate.store.events import list_tags, posts_tagged, spellings_of
 from hsadjudicate.store.index import load_post_hashes, load_scores
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import search_posts
@@ -41,10 +42,6 @@ _FEW_ANNOTATORS = 4
 
 def _as_mask(snapshot: QuestionState, posts: Ints) -> Mask:
     return np.bincount(posts, minlength=len(snapshot))[: len(snapshot)] > 0
-
-
-def decided_by_me(store: Store, snapshot: QuestionState, adjudicator: str) -> Mask:
-    return _as_mask(snapshot, decided_by(store, adjudicator, since=0))
 
 
 def _ascending(keys: Ints) -> Ints:
@@ -186,28 +183,36 @@ class Selector:
         store: Store,
         selection: Filter,
         scope: Scope,
-        mine: Mask | None = None,
+        own: OwnAnswers | None = None,
         only_by: str | None = None,
     ) -> Mask:
         """Whether each post passes a settled filter.
 
-        With `mine`, decided means decided by me, and of other people's decisions only those on my
-        posts can be told. With `only_by`, only that adjudicator's exclusions and tags are found.
+        With `own`, decided means decided by me, and my answers open the follow-ups. In a shard, of
+        other people's decisions only those on my posts can be told. With `only_by`, only that
+        adjudicator's exclusions and tags are found.
         """
-        snapshot = self.snapshot
+        snapshot, mine = self.snapshot, own.decided if own and own.by.sharded else None
         passing = self._by_votes(selection)[snapshot.pattern]
         passing &= scope.with_excluded(snapshot)
         is_any = selection.with_excluded and selection.disagreement is Disagreement.ALL
         if snapshot.follow_up and not (is_any or selection.audit):
-            passing &= snapshot.applies()
+            passing &= (own if own and selection.status not in _MARKS else snapshot).applies()
         if not selection.with_excluded:
             passing &= snapshot.included() if mine is None else snapshot.included() | ~mine
         if selection.status is Status.EXCLUDED and only_by:
             passing &= decided_by_me(store, snapshot, only_by)
         for tag in selection.tag:
             passing &= self._tagged(store, tag, only_by)
-        if selection.status:
-            passing &= self._by_status(selection, selection.status, mine)
+        if selection.status in _MARKS:
+            passing &= snapshot.marked(_MARKS[selection.status])
+            if mine is not None and selection.status is not Status.FLAGGED:
+                passing &= mine
+        elif selection.status is Status.DECIDED:
+            passing &= self.done(selection, own, EVERY) & snapshot.included()
+            passing &= selection.audit | (own or snapshot).applies()
+        elif selection.status:
+            passing &= ~self.done(selection, own, EVERY)
         if selection.shard:
             passing &= self._in_shard(store, selection.shard)
         if selection.search:
@@ -217,13 +222,13 @@ class Selector:
         return passing
 
     def in_order(
-        self, store: Store, selection: Filter, passing: Mask, mine: Mask | None = None
+        self, store: Store, selection: Filter, passing: Mask, own: OwnAnswers | None = None
     ) -> Ints:
         """The numbers of these posts, in the filter's order."""
         order = self._order(store, selection)
         posts = order[passing[order]]
         if selection.order is Order.BALANCED:
-            return self._labels_in_turn(posts, self.done(selection, mine, posts))
+            return self._labels_in_turn(posts, self.done(selection, own, posts))
         return posts
 
     def _labels_in_turn(self, posts: Ints, done: Mask) -> Ints:
@@ -308,30 +313,25 @@ class Selector:
         compared, alike = self._beside(models, 0)
         return np.bincount(models.row[compared & ~alike], minlength=models.size)
 
-    def _by_status(self, selection: Filter, status: Status, mine: Mask | None) -> Mask:
-        if status in _MARKS:
-            marked = self.snapshot.marked(_MARKS[status])
-            return marked if mine is None or status is Status.FLAGGED else marked & mine
-        done = self.done(selection, mine, EVERY)
-        if status is Status.DECIDED:
-            return done & self.snapshot.included() & (selection.audit | self.snapshot.applies())
-        return ~done
-
-    def done(self, selection: Filter, mine: Mask | None, posts: Posts) -> Mask:
+    def done(self, selection: Filter, own: OwnAnswers | None, posts: Posts) -> Mask:
         """Whether each post counts as decided, or is not asked the question.
 
-        The audit needs answers that it can use, up to one that closes the question.
+        The audit needs answers that it can use, up to one that closes the question. Outside a shard
+        anyone's will do, but for the follow-ups that one's own answers open.
         """
         snapshot = self.snapshot
         if selection.audit:
             done = (snapshot.deciding_marks(posts) & int(Mark.ANSWERED | Mark.EXCLUDED)) > 0
+        elif snapshot.follow_up:
+            done = snapshot.marked(DECIDED, posts) | ~snapshot.applies(posts)
         else:
             done = snapshot.marked(DECIDED, posts)
-        if mine is not None:
-            done &= mine[posts] | (snapshot.is_closed(posts) if snapshot.follow_up else False)
-        return (
-            done | ~snapshot.applies(posts) if snapshot.follow_up and not selection.audit else done
-        )
+        if own is None or (selection.audit and not (own.by.sharded or snapshot.follow_up)):
+            return done
+        is_unasked = ~own.applies(posts)
+        if selection.audit:
+            return done & (own.decided[posts] | is_unasked)
+        return (done & own.decided[posts]) | is_unasked
 
     def _load_post_hashes(self, store: Store) -> Ints:
         if self._hashes is None:
@@ -381,7 +381,7 @@ class QuestionList(NamedTuple):
 
     selector: Selector
     scope: Scope
-    mine: Mask | None
+    own: OwnAnswers | None
 
 
 def select_for_each(
@@ -394,19 +394,27 @@ def select_for_each(
     leading = questions[0].selector
     masks: list[Mask] = []
     stores = [store.on(each.selector.snapshot.question.id) for each in questions]
-    for own, (selector, scope, mine) in zip(stores, questions, strict=True):
+    # A blind review asks every question of a post, whichever of them put it in the queue.
+    asks_all = selection.status is Status.UNDECIDED and any(
+        x.own and x.own.by.blind for x in questions
+    )
+    wanted = replace(selection, status=None) if asks_all else selection
+    for handle, (selector, scope, own) in zip(stores, questions, strict=True):
         selector.share_search(leading)
         if selection.tells_votes and masks:
             masks.append(np.zeros_like(masks[0]))
         else:
-            masks.append(selector.passing(own, selection, scope, mine, only_by))
+            masks.append(selector.passing(handle, wanted, scope, own, only_by))
+    if asks_all:
+        done = np.logical_and.reduce([x.selector.done(selection, x.own, EVERY) for x in questions])
+        masks = [mask & ~done for mask in masks]
     if not (selection.order and selection.order.is_ranked):
         return leading.in_order(stores[0], selection, np.logical_or.reduce(masks)), masks
     parts: list[Ints] = []
     is_new = np.ones_like(masks[0])
-    for own, (selector, _, mine), mask in zip(stores, questions, masks, strict=True):
+    for handle, (selector, _, own), mask in zip(stores, questions, masks, strict=True):
         if not parts or (mask & is_new).any():
-            parts.append(selector.in_order(own, selection, mask & is_new, mine))
+            parts.append(selector.in_order(handle, selection, mask & is_new, own))
         is_new &= ~mask
     return np.concatenate(parts), masks
 
@@ -419,11 +427,12 @@ def select_on_any(
     adjudicator: str | None = None,
 ) -> Ints:
     """The posts of `select_for_each`. Decided means by `adjudicator`, if given."""
-    questions = []
-    for state, own in zip(states, scope.for_each(states), strict=True):
-        handle = store.on(state.question.id)
-        mine = decided_by_me(handle, state, adjudicator) if adjudicator else None
-        questions.append(QuestionList(Selector(state, own.raters), own, mine))
+    by = Adjudicator(adjudicator, audit=selection.audit) if adjudicator else None
+    own = load_own_answers(store, states, by)
+    questions = [
+        QuestionList(Selector(state, each.raters), each, own.get(state.question.id))
+        for state, each in zip(states, scope.for_each(states), strict=True)
+    ]
     return select_for_each(store, questions, selection, adjudicator)[0]
 
 

@@ -88,10 +88,14 @@ def individually_decided(store: Store) -> Ints:
     return np.unique(store.integers(["post"], "events WHERE mode IN ('open', 'blind')")[0])
 
 
-def decided_by(store: Store, adjudicator: str, since: int) -> Ints:
-    """Of the posts whose outcome is newer than a revision, those this adjudicator has decided."""
+def decided_by(store: Store, adjudicator: str, since: int, otherwise: bool = False) -> Ints:
+    """Of the posts whose outcome is newer than a revision, those this adjudicator has decided.
+
+    With `otherwise`, only those where a decision of theirs, standing or not, is not the outcome.
+    """
     from_clause = f"""outcomes CROSS JOIN events USING (post)
-        WHERE revision > ? AND adjudicator = ? AND mode IS NOT NULL AND {IN_FORCE}"""
+        WHERE revision > ? AND adjudicator = ? AND mode IS NOT NULL
+        {"AND events.label IS NOT outcomes.label" if otherwise else ""} AND {IN_FORCE}"""
     return store.integers(["post"], from_clause, [since, adjudicator])[0]
 
 

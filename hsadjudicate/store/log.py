@@ -6,12 +6,11 @@ What one of our exports states is taken in too, but goes on nobody's undo stack.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import pairwise
+from itertools import takewhile
 from typing import NamedTuple
 from uuid import uuid4
 
 from hsadjudicate.history import (
-    INDIVIDUAL,
     BulkRule,
     Direction,
     Event,
@@ -26,7 +25,7 @@ from hsadjudicate.store.database import Store, now
 from hsadjudicate.store.events import append, histories
 from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.outcomes import bases, refresh_outcomes
-from hsadjudicate.store.posts import in_chunks
+from hsadjudicate.store.posts import AMONG, in_chunks
 from hsadjudicate.text import fold
 
 _NOBODY = "(imported)"
@@ -85,12 +84,17 @@ def record_decisions(
     choices: Mapping[int, Choice],
     bulk: BulkRule | None = None,
     edits: Mapping[int, Sequence[Edit]] | None = None,
+    visit: str = "",
 ) -> None:
-    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack."""
+    """Decide and edit posts, given by number, as one action on the adjudicator's undo stack.
+
+    Actions in a row that name the same `visit` to a post are undone together.
+    """
     edits = edits or {}
     if not choices and not edits:
         return
     shared = Event("", Kind.DECISION, _new_id(), adjudicator, now())
+    shared = shared._replace(basis=json.dumps({"visit": visit})) if visit else shared
     first = next(iter(choices), None)
 
     def decisions(chunk: Sequence[int]) -> Iterator[Event]:
@@ -107,6 +111,7 @@ def record_decisions(
                 "revealed": choice.reveals,
                 "others_seen": choice.others_seen,
                 "bulk": bulk and post == first and asdict(bulk),
+                "visit": visit,
             }
             yield shared._replace(
                 uuid=_new_id(),
@@ -151,24 +156,47 @@ def _last_in_force(store: Store, adjudicator: str) -> int:
     return int(position or 0)
 
 
-def _action(store: Store, batch: str) -> Reversal:
-    post, post_id, kind, label, mode, question = store.execute(
-        """SELECT post, id, kind, label, mode, question FROM main.events
-        CROSS JOIN posts ON number = post WHERE batch = ? ORDER BY events.rowid LIMIT 1""",
-        [batch],
-    ).fetchone()
+class _Action(NamedTuple):
+    """A batch, by its first event."""
+
+    batch: str
+    post: int
+    post_id: str
+    kind: str
+    label: str | None
+    mode: str | None
+    question: int | None
+    visit: str | None
+
+
+def _action(store: Store, batch: str) -> _Action:
+    sql = """SELECT batch, post, id, kind, label, mode, question, json_extract(basis, '$.visit')
+        FROM main.events CROSS JOIN posts ON number = post WHERE batch = ?
+        ORDER BY events.rowid LIMIT 1"""
+    return _Action(*store.execute(sql, [batch]).fetchone())
+
+
+def _reversal(store: Store, direction: Direction, actions: Sequence[_Action]) -> Reversal:
+    """From `actions` in the order in which they are reversed."""
+    batches, first = (
+        [each.batch for each in actions],
+        actions[-1 if direction is Direction.UNDO else 0],
+    )
     # A bulk action has one event for each post, and the index alone counts a million quickly.
-    counted = "*" if mode == Mode.BULK else "DISTINCT post"
-    posts = store.value(f"SELECT count({counted}) FROM main.events WHERE batch = ?", [batch])
-    return Reversal((batch,), posts, post, post_id, Kind(kind), label, question)
-
-
-def _lone_answer(store: Store, batch: str) -> tuple[int, int] | None:
-    """The post and question, if the action only answered those, with any copies of the post."""
-    own = "SELECT post, question, mode FROM main.events WHERE batch = ? AND mode IS NOT 'copied'"
-    found = list(store.rows(f"{own} LIMIT 2", [batch]))
-    post, question, mode = found[0] if len(found) == 1 else (0, None, None)
-    return (post, question) if question and mode in INDIVIDUAL else None
+    counted = "*" if first.mode == Mode.BULK else "DISTINCT post"
+    sql = f"SELECT count({counted}) FROM main.events WHERE batch {AMONG}"
+    return Reversal(
+        direction,
+        tuple(batches),
+        store.value(sql, [json.dumps(batches)]),
+        first.post,
+        first.post_id,
+        Kind(first.kind),
+        first.label,
+        first.question,
+        answers=len({each.question for each in actions if each.question}),
+        edits=tuple(Kind(each.kind) for each in actions[1:] if not each.question),
+    )
 
 
 def next_reversal(
@@ -176,7 +204,7 @@ def next_reversal(
 ) -> Reversal | None:
     """Their last action in this copy, or the one undone last if they have made none since.
 
-    With `whole_post`, answers to a post's questions that were given in a row count as one action.
+    With `whole_post`, the answers of one visit to a post, and what came between them, count as one.
     """
     onward = (
         "<= ? ORDER BY position DESC" if direction is Direction.UNDO else "> ? ORDER BY position"
@@ -185,15 +213,15 @@ def next_reversal(
         f"SELECT batch FROM undo_stack WHERE adjudicator = ? AND position {onward} LIMIT 1000",
         [adjudicator, _last_in_force(store, adjudicator)],
     )
-    batches = stack[:1]
-    for this, other in pairwise(_lone_answer(store, batch) for batch in stack if whole_post):
-        if not (this and other and this[0] == other[0] and this[1] != other[1]):
-            break
-        batches.append(stack[len(batches)])
-    if not batches:
+    if not stack:
         return None
-    first = _action(store, batches[-1 if direction is Direction.UNDO else 0])
-    return first._replace(batches=tuple(batches))
+    actions = [nearest := _action(store, stack[0])]
+    if whole_post and nearest.visit and nearest.question:
+        further = (_action(store, batch) for batch in stack[1:])
+        actions += takewhile(lambda each: each.visit == nearest.visit, further)
+        while not actions[-1].question:
+            actions.pop()
+    return _reversal(store, direction, actions)
 
 
 def reverse(

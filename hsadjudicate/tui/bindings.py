@@ -21,7 +21,11 @@ def _bind(command: str, keys: str, title: str) -> Binding:
 
 
 DIGIT_KEYS = 9
-"""With more labels than this, letters find a label, and a command's letter comes after `PREFIX`."""
+"""With more labels than this, letters find a label.
+
+A command's letter then comes after `PREFIX` on every question, as a label may be typed for a long
+list that the post turns out not to ask.
+"""
 PREFIX = ":"
 
 GROUPS = {
@@ -167,12 +171,16 @@ class Keys:
         self._chosen = chosen or {}
         self.bind(labels)
 
-    def bind(self, labels: Sequence[str]) -> None:
-        """Share out the keys anew, for these labels."""
+    def bind(self, labels: Sequence[str], beside: Sequence[Sequence[str]] = ()) -> None:
+        """Share out the keys anew, for these labels. `beside` has those of every question."""
+        self.beside = tuple(beside)
+        self.long_lists = [each for each in (labels, *beside) if len(each) > DIGIT_KEYS]
+        self.is_typing = False
+        """Whether something has been typed, which any character then adds to."""
         chosen, self.labels = self._chosen, tuple(labels)
         self.finds = len(labels) > DIGIT_KEYS
         """Whether a label is found by typing. No digit is then a fixed label's."""
-        self._starts = {as_found(label)[:1] for label in labels}
+        self._starts = {as_found(label)[:1] for label in labels if self.finds}
         if self.finds and any(re.search(r"\b\d", label) for label in labels):
             self._starts |= set("0123456789")
         labels = () if self.finds else labels
@@ -221,7 +229,14 @@ class Keys:
     def types(self, key: str) -> bool:
         """Whether the key starts to find a label, whatever command it has."""
         is_text = len(key) == 1 and (key.isalpha() or not key.isascii() or key in self._starts)
-        return self.finds and is_text and key != PREFIX
+        return bool(self.long_lists) and is_text and key != PREFIX
+
+    def is_prefix(self, key: str | None, typed: str) -> bool:
+        """Whether the key leads to a command. After `typed`, it may be a part of a label."""
+        if key != PREFIX or not self.long_lists:
+            return False
+        labels = (as_found(label) for each in self.long_lists for label in each)
+        return not typed or not any(as_found(typed + key) in label for label in labels)
 
     def sign_for(self, key: str) -> str:
         """The sign that this key types, if that is how some label starts."""
@@ -229,7 +244,10 @@ class Keys:
 
     def all_for(self, command: str) -> list[str]:
         """The command's keys, as they are typed now."""
-        return [PREFIX + key if self.types(key) else key for key in self._keys.get(command, ())]
+        return [
+            PREFIX + key if self.types(key) or (self.is_typing and len(key) == 1) else key
+            for key in self._keys.get(command, ())
+        ]
 
     def __getitem__(self, command: str) -> str:
         """The key to name in a hint. A command that has lost its keys is still in the palette."""

@@ -26,7 +26,7 @@ class Draft:
     question: Question
     post: int | None = None
     order: tuple[str, ...] = ()
-    """The labels, those with most votes first. It holds still, as the digit keys follow it."""
+    """The labels: a scale's in order, others by votes. It holds still, as the digits follow it."""
     start: frozenset[str] = frozenset()
     ticks: frozenset[str] = frozenset()
     typed: str = ""
@@ -42,7 +42,7 @@ class Draft:
             ticks = self.ticks if self.is_changed else start
             return replace(self, question=question, start=start, ticks=ticks)
         # A blind answer's digit must mean the same once the votes are in view.
-        cast = card.votes if card and not session.viewer.hides_votes else ()
+        cast = card.votes if card and not (session.viewer.hides_votes or scheme.ordinal) else ()
         votes = votes_by_label(vote.label for vote in cast)
         order = sorted(scheme.labels, key=lambda label: -votes[label])
         # What was typed before the first paint must not leave only its end to be found.

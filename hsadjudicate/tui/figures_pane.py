@@ -16,7 +16,7 @@ from hsadjudicate.state.live import MAX_SCORES, FinalCounts
 from hsadjudicate.text import counted
 from hsadjudicate.tui.bindings import DIGIT_KEYS, Keys
 from hsadjudicate.tui.pane import Pane
-from hsadjudicate.tui.spans import Line, Span, beside, cut, fit, flow, label_style, wrap
+from hsadjudicate.tui.spans import Line, Span, beside, cut, fit, flow, label_style, width_of, wrap
 from hsadjudicate.tui.summary import (
     APPLYING,
     AUDIT_STEP,
@@ -43,6 +43,13 @@ def _value(statistic: Statistic, percent: bool = False) -> Line:
         return [Span("n/a".rjust(7), "muted")]
     value = format(statistic.value, ">7.1%" if percent else ">z7.3f")
     return [Span(statistic.mark, "warning"), Span(value, "strong")]
+
+
+def _beside_mark(statistic: Statistic) -> Line:
+    """`_value` in a row of two, where a mark in between must touch its own."""
+    *mark, value = _value(statistic)
+    cells = [*mark, value._replace(text=value.text.lstrip())]
+    return [Span(" " * (9 - width_of(cells))), *cells]
 
 
 def _interval(statistic: Statistic | None, percent: bool = False) -> Span:
@@ -208,7 +215,7 @@ class FiguresPane(Pane):
         for label in shown:
             _, now, before = summary.of_member(label)
             if follows:
-                cells = *_value(summary.of_member(label, True).now), Span(" "), *_value(now)
+                cells = *_beside_mark(summary.of_member(label, True).now), *_beside_mark(now)
             else:
                 cells = *_value(now), change(now, before)
             click = f"member({labels.index(label)})"

@@ -148,10 +148,12 @@ class KeyGate:
         """The command and its argument, if the question in hand takes this key for itself."""
         keys, draft = self._review.keys, self._review.draft
         text = (key.character or "") if key.is_printable else ""
-        typed = draft.typed and not after_escape
+        typed = "" if after_escape else draft.typed
         after_prefix = self._prefix_after == self._review.commands_run and not after_escape
         if typed and key.key in _FINDING_KEYS:
             return "find", key.key
+        if keys.is_prefix(text, typed):
+            return ()
         if text and (typed or (keys.types(text) and not after_prefix)):
             return "type", text
         if key.key == "enter" and draft.question.scheme.multi:
@@ -245,7 +247,7 @@ class KeyGate:
             review.session.aim.pressed(get_time() - key.time)
             if answering:
                 return await review.action_command(*answering)
-            if review.keys.finds and key.character == PREFIX:
+            if review.keys.is_prefix(key.character, review.draft.typed):
                 self._prefix_after = review.commands_run
                 return review.say_prefix()
             if sign := self._sign(key):

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from hsadjudicate.history import Mode
+from hsadjudicate.review.answers import Standing
 from hsadjudicate.review.cards import FullPost, ListedPost
 from hsadjudicate.review.session import Session
 from hsadjudicate.state.filters import Status
@@ -49,12 +50,22 @@ class PostPane(Pane):
         self._post: int | None = None
         self._question: int | None = None
         self._needed: deque[int] = deque([0], maxlen=_STEADY_POSTS)
+        self._leaves = 0
         self.names = False
         """Whether every voter's name and probabilities are shown, whatever room they take."""
 
-    def redraw(self, card: FullPost | None, room: int) -> int:
-        """Draw, and tell how many of `room` lines to keep from the list, whose title stays."""
-        post = self._session.worklist.current
+    def start_anew(self) -> bool:
+        """If another post is about to be drawn, forget the heights so far, and say so."""
+        if is_new := self._post != self._session.worklist.current:
+            self._needed.extend([0] * _STEADY_POSTS)
+        return is_new
+
+    def redraw(self, card: FullPost | None, room: int, leaves: int) -> int:
+        """Draw, and tell how many of `room` lines to keep from the list, whose title stays.
+
+        Its usual height `leaves` the list so many.
+        """
+        post, self._leaves = self._session.worklist.current, leaves
         self.down = Span(f" ({self._keys['post_down']})", "warning", "post_down")
         self._session.aim.painted(card)
         try:
@@ -75,6 +86,7 @@ class PostPane(Pane):
 
     def _height_within(self, room: int) -> int:
         low, tall = _USUAL_LINES
+        low = min(low, room - self._leaves) if self._leaves else low
         return max(low, min(tall, room // 2), *self._needed)
 
     def _why_empty(self) -> list[Line]:
@@ -239,7 +251,9 @@ class PostPane(Pane):
         session = self._session
         waiting = session.worklist.pending[session.worklist.row] and not row.stale
         ordinary = session.selection.status is not Status.STALE
-        return bool(session.viewer.audit and row.decided and waiting and ordinary)
+        if not (session.viewer.audit and row.decided and waiting and ordinary):
+            return False
+        return all(each.standing is not Standing.OPEN for each in session.answers())
 
     def _copies(self, shown: FullPost) -> list[Line]:
         if not shown.copy_count:

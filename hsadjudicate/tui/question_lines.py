@@ -11,6 +11,7 @@ _WORDS = {
     Standing.CONFLICT: ("! conflict", "!", "warning"),
     Standing.EXCLUDED: ("excluded", "✗", "muted"),
     Standing.NOT_APPLICABLE: ("not applicable", "n/a", "muted"),
+    Standing.HIDDEN: ("hidden", "?", "muted"),
     Standing.WAITING: ("waits", "waits", "muted"),
 }
 """For a standing with no answer: its words, those where room is short, and their style."""

@@ -57,6 +57,9 @@ _PANELS_FROM = 116, 24
 _LIST_LINES = 9
 """The list keeps so many lines before the labels' definitions get any."""
 
+_FEWEST_LIST_LINES = 4
+"""Its title, its header and two posts. Blank lines give way to them."""
+
 _STEADY_LINES = 4
 """The labels keep so many lines that they once needed, even from the post."""
 
@@ -140,6 +143,7 @@ class ReviewScreen(Screen[None]):
     def __init__(self, session: Session, settings: Settings, *actions: type[Actions]) -> None:
         super().__init__()
         self.session, self.keys = session, settings.keys.for_labels(session.labels)
+        self.keys.bind(session.labels, self._label_lists())
         session.aim.open_screen()
         self.draft = Draft(session.question)
         self.is_revealed = False
@@ -157,6 +161,8 @@ class ReviewScreen(Screen[None]):
         """What the command before this one asked a label for."""
         self._next_label_use: LabelUse | None = None
         self._asking = ""
+        self.gave_up_at = -1
+        """The number of the last command that gave up ticks or typed text."""
         self._drawn_after = 0
         """The number of the command after which the draft was last drawn."""
         self.menu: BarMenu | None = None
@@ -279,7 +285,10 @@ class ReviewScreen(Screen[None]):
         """It is no command, so what the last one asked for still stands."""
         if self._message.style != "warning":
             self.say(f"{PREFIX} Now press a command's letter.")
-            self._show_status()
+        if self.draft.typed:
+            self.draft = self.draft.with_typed("")
+            self.redraw()
+        self._show_status()
 
     def ask_for_label(self, use: LabelUse, text: str) -> None:
         self._next_label_use, self._asking = use, text
@@ -308,12 +317,17 @@ class ReviewScreen(Screen[None]):
                 self.say(f"{lost} {self._message.text}".strip(), "warning")
         elif draft.ticks != old.ticks and self._drawn_after == self.commands_run:
             session.aim.changed_by_itself()
+            self.say("New votes or decisions have changed the ticks. Read them again.", "warning")
         self.draft, self._drawn_after = draft, self.commands_run
-        if self.keys.labels != session.labels:
+        if (self.keys.labels, self.keys.beside) != (session.labels, self._label_lists()):
             keymap = self.keys.keymap()
-            self.keys.bind(session.labels)
+            self.keys.bind(session.labels, self._label_lists())
             if keymap != self.keys.keymap():
                 self.app.set_keymap(self.keys.keymap())
+        self.keys.is_typing = bool(draft.typed)
+
+    def _label_lists(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(question.scheme.labels for question in self.session.questions)
 
     async def wait_for(self, text: str, work: Callable[[], T]) -> T:
         """The result of slow work, done in a thread while no other command runs."""
@@ -343,6 +357,9 @@ class ReviewScreen(Screen[None]):
     def _poll(self) -> None:
         with self.in_background():
             if self.session.catch_up():
+                is_follow_up = len(self.session.worklist) and self.session.question.condition
+                if is_follow_up and (why := self.session.not_asked()):
+                    self.say(f"Not asked on this post now: {why}", "warning")
                 self.redraw()
             if self.session.votes_changed():
                 self.reload()
@@ -355,7 +372,10 @@ class ReviewScreen(Screen[None]):
                 now, shown = self.session.question, self.draft.question
                 if (now.key, now.scheme.labels) != (shown.key, shown.scheme.labels):
                     self.session.aim.changed_by_itself()
-                    self.say("The labels were changed, and their keys with them.", "warning")
+                    change = "The labels were changed, and their keys with them."
+                    if all(each.key != shown.key for each in self.session.questions):
+                        change = f'The question "{shown.name}" was removed.'
+                    self.say(change, "warning")
                 self.redraw()
             self._reloading = False
 
@@ -382,6 +402,9 @@ class ReviewScreen(Screen[None]):
 
     def _show_status(self) -> None:
         asked = f"{self.menu.title} Enter chooses, Esc cancels." if self.menu else ""
+        if self.draft.typed and not self.keys.finds:
+            typed = self.draft.typed[-16:]
+            asked = f'"{typed}" is no key here. Esc clears it. Commands start with a colon.'
         text = " ".join(filter(None, [self._ignored, self._message.text, asked]))
         style = "warning" if self._ignored or asked else self._message.style
         if width := self._status.size.width:
@@ -416,8 +439,11 @@ class ReviewScreen(Screen[None]):
         # It keeps its height from one question or typed letter to the next, as far as it can.
         is_steady = len(session.questions) > 1 or self.keys.finds
         height = self._labels.size.height if is_steady else 0
+        # Lines that an earlier post needed go back to a list that has no rows left.
+        if is_steady and self.queue.size.height < _FEWEST_LIST_LINES and self.post.start_anew():
+            height = 0
         least = max(len(labels), min(height, _STEADY_LINES))
-        rows -= self.post.redraw(card, rows - least)
+        rows -= self.post.redraw(card, rows - least, _FEWEST_LIST_LINES if is_steady else 0)
         if (spare := rows - len(labels) - _LIST_LINES) > 0:
             labels = bar.lines(spare)
         labels += [[]] * (max(least, min(height, rows - _LIST_LINES)) - len(labels))

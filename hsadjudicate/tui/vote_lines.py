@@ -196,10 +196,10 @@ class SetVoteLines(VoteLines):
         """Side by side, each with the smaller side's names where it has one or two."""
         items: list[Line] = []
         for label, (ticked, unticked) in self._sides().items():
-            word, few = ("only", ticked) if len(ticked) < len(unticked) else ("not", unticked)
-            who = f" {word} {', '.join(map(self._name, few))}" if 0 < len(few) <= 2 else ""
+            word, few = ("only", ticked) if len(ticked) <= len(unticked) else ("not", unticked)
+            who = f" ({word} {', '.join(map(self._name, few))})" if 0 < len(few) <= 2 else ""
             name = self._label(label, cut(label, self.width // 3, self.labels))
-            count = Span(f" {len(ticked)}/{len(self.votes)}", "strong" if unticked else "")
+            count = Span(f" {len(ticked)} of {len(self.votes)}", "strong" if unticked else "")
             items.append([name, count, Span(who, "muted")])
         return [*self._with_hint(flow(items, self.width, gap="   ")), *self._reasons()]
 

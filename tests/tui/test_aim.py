@@ -124,9 +124,9 @@ async def test_a_key_pressed_again_while_a_write_stalls_is_not_for_the_next_post
     record = log.record_decisions
     async with reviewing() as reviewer:
 
-        def stalled(*given):
+        def stalled(*given, **keywords):
             reviewer.send("3")
-            record(*given)
+            record(*given, **keywords)
 
         monkeypatch.setattr(aim, "STALL_SECONDS", 0)
         monkeypatch.setattr(log, "record_decisions", stalled)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hsadjudicate
+from hsadjudicate.review import aim
 from hsadjudicate.state.filters import Order
 from hsadjudicate.store.events import all_events
 from tests.questions import answers, make_open, make_posts, make_study, vote
@@ -40,7 +41,7 @@ async def test_a_post_asks_its_open_questions_in_turn_and_one_undo_takes_it_back
         whole = {("label", "p0"): "HATE", ("kind", "p0"): "slur", ("target", "p0"): "race;faith"}
         assert (reviewer.post, answers()) == ("p1", whole)
         await reviewer.press("u")
-        assert "Undid the whole post: 3 answers on p0." in reviewer.screen
+        assert "Undid 3 answers on p0." in reviewer.screen
         assert (reviewer.post, answers()) == ("p0", {})
         await reviewer.press("r", "j", "1", "k")
         assert "▶ label  ✓ NOT │ kind: not applicable" in reviewer.screen
@@ -244,3 +245,93 @@ async def test_the_other_ways_to_decide_take_a_set(reviewing):
         await reviewer.sees("Exported")
     with Path("gold.csv").open(newline="") as file:
         assert next(csv.DictReader(file))["group.final"] == "race;women"
+
+
+async def test_a_label_typed_for_a_long_list_that_is_not_asked_runs_no_command(reviewing):
+    with make_posts(3, ["NOT", "HATE"]) as project:
+        project.add_question("group", [*GROUPS, "old:unknown"])
+        vote(project, "label", ana=["NOT"] * 3, ben=["HATE"] * 3)
+        vote(project, "group", ana=["unions"] * 3, ben=["unions"] * 3)
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        await reviewer.press("2")
+        assert ":u undoes" in reviewer.screen and ":u undo " in reviewer.pane("keys")
+        for typed in ("unions", "gay men 1", "old:unknown", "not"):
+            await reviewer.press(*typed, "enter")
+            assert f'"{typed}" was typed' in reviewer.screen
+        assert (reviewer.post, len(list(all_events(reviewer.store)))) == ("p1", 1)
+        await reviewer.press("tab", *"wo")
+        assert ":? help" in reviewer.pane("keys")
+        await reviewer.press(":", "u")
+        assert "Undid label: HATE on p0." in reviewer.screen
+        await reviewer.press("?")
+        assert ":J shift+down  Scroll" in str(reviewer.app.screen.query_one(".table").content)
+
+
+async def test_a_tie_break_takes_up_the_question_in_conflict(reviewing):
+    make_open()
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        await reviewer.press("2", "1")
+        command("decide", "p0", "threat", "--question", "kind", "--as", "other")
+        await reviewer.press("t")
+        assert "Tie-break on kind" in reviewer.screen
+        await reviewer.press("2")
+        assert answers() == {("label", "p0"): "HATE", ("kind", "p0"): "threat"}
+        command("decide", "p0", "NOT", "--tie-break", "--as", "other")
+        await reviewer.sees('now: "target" is asked only if label=HATE')
+
+
+async def test_a_finished_post_gives_its_copies_every_answer(reviewing):
+    make_open(2)
+    command("import", write_csv("copy.csv", ["id", "text"], [["p2", "Text number 0"]]))
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        await reviewer.press("2", "1", "enter", "up", "c")
+        assert "3 answers for p0 and 1 more like it" in reviewer.screen
+        await reviewer.press("home", "1")
+        assert "kind and target no longer count" in " ".join(reviewer.pane("status").split())
+        await reviewer.press("u", "u")
+        assert "Undid 3 answers on p2." in reviewer.screen
+
+
+async def test_the_list_regains_its_rows_after_a_long_post(reviewing):
+    with make_posts(1, ["NOT", "HATE"]) as project:
+        rows = [["p1", "many words " * 45], ["p2", "short"], ["p3", "also short"]]
+        project.import_files(write_csv("more.csv", ["id", "text"], rows))
+        project.add_question("group", [f"label_{a}{b}" for a in "abcdef" for b in "abcde"])
+        vote(project, "label", ana=["NOT"] * 4, ben=["HATE"] * 4)
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        for key in ("down", "1", "1"):
+            await reviewer.press(key)
+        assert reviewer.post == "p2" and "also short" in reviewer.pane("queue")
+
+
+async def test_ticks_that_new_votes_change_are_announced_and_not_accepted_at_once(
+    reviewing, monkeypatch
+):
+    make_one(["race", "women"], "race", "race;women", multi=True)
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        monkeypatch.setattr(aim, "REACTION_SECONDS", 60)
+        with hsadjudicate.open(DB) as project:
+            vote(project, "group", cy=["women"] * 4)
+        await reviewer.sees("changed the ticks")
+        await reviewer.press("enter")
+        assert answers() == {}
+        command("question", "remove", "group", "--yes")
+        await reviewer.sees('The question "group" was removed.')
+
+
+async def test_a_second_escape_after_restarting_a_set_keeps_the_filters(reviewing):
+    make_one(["race", "women"], "race", "race;women", multi=True)
+    async with reviewing(size=SMALL, order=Order.FILE) as reviewer:
+        await reviewer.press("2", "escape", "escape")
+        assert reviewer.session.is_filtered
+        await reviewer.press("escape")
+        assert not reviewer.session.is_filtered
+
+
+async def test_a_long_scale_keeps_its_order(reviewing):
+    with make_posts(1, ["NOT", "HATE"]) as project:
+        project.add_question("score", [str(number) for number in range(11)], ordinal=True)
+        vote(project, "score", ana=["7"], ben=["3"])
+    async with reviewing(size=SMALL) as reviewer:
+        await reviewer.press("tab")
+        assert reviewer.line("0", "labels") == [str(number) for number in range(11)]

@@ -7,9 +7,10 @@ from functools import partial
 from hsadjudicate.errors import InputError
 from hsadjudicate.history import Direction, Kind, Reversal
 from hsadjudicate.keywords import as_tags
+from hsadjudicate.question import Question
 from hsadjudicate.review.aim import WouldOverrule
+from hsadjudicate.review.answers import Standing
 from hsadjudicate.review.bulk import Plan, Rule
-from hsadjudicate.review.rules import CopyAction
 from hsadjudicate.review.session import Decided, SessionPoint
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.text import counted, listed, listed_some, one_line
@@ -61,13 +62,22 @@ def _brief(answer: str) -> str:
     return f"{len(labels)} labels" if len(labels) > 1 and len(answer) > 32 else spoken(answer)
 
 
-def _describe(reversal: Reversal) -> str:
-    if (answers := len(reversal.batches)) > 1:
-        return f"the whole post: {answers} answers on {reversal.post_id}"
+def _describe(reversal: Reversal, questions: Sequence[Question]) -> str:
+    """It names a question only where there are several."""
+    names = {each.id: cut(each.name, 16) for each in questions if len(questions) > 1}
+    name = names.get(reversal.question or 0)
+    if len(reversal.batches) > 1:
+        what = counted(reversal.answers, "answer") if reversal.answers > 1 or not name else name
+        copies = f" and {reversal.posts - 1:,} more like it" if reversal.posts > 1 else ""
+        edits = dict.fromkeys(f"the {_NOUNS.get(kind, kind)}" for kind in reversal.edits)
+        return f"{what} on {reversal.post_id}{copies}" + (
+            f", with {listed([*edits], 'and')}" if edits else ""
+        )
     if reversal.posts > 1:
-        return counted(reversal.posts, "change" if reversal.kind in _NOUNS else "decision")
+        what = counted(reversal.posts, "change" if reversal.kind in _NOUNS else "decision")
+        return f"{what} on {name}" if name else what
     what = _brief(reversal.label or f"the {_NOUNS.get(reversal.kind, reversal.kind)}")
-    return f"{what} on {reversal.post_id}"
+    return f"{f'{name}: ' if name else ''}{what} on {reversal.post_id}"
 
 
 class Deciding(Actions):
@@ -122,10 +132,15 @@ class Deciding(Actions):
         if label:
             question = f"{cut(asked.name, 16)}: " if len(self.session.questions) > 1 else ""
             what = f"{question}{_brief(label)} for {name}"
+        if done.copied_answers > 1:
+            what = f"{done.copied_answers} answers for {name}"
         if done.copies:
             what += f" and {done.copies:,} more like it"
         if done.replaced:
             what += f", in place of {listed([*map(_brief, done.replaced)], 'and')}"
+        if done.closed:
+            closed = listed_some([cut(each, 16) for each in done.closed], "and", most=3)
+            what += f". Answers to {closed} no longer count"
         if done.copies_left:
             what += f". Copies that keep another label: {done.copies_left:,}"
         if done.in_conflict:
@@ -150,11 +165,12 @@ class Deciding(Actions):
         return f"{keys['undo']} undoes." if worklist.remaining else "All are done."
 
     async def _may_replace_copies(self, label: str) -> bool:
-        differing = list(self.session.copy_actions(label).values()).count(CopyAction.REPLACE)
+        differing = len(self.session.plan_copies(label, replace=True).replaced)
         if not differing:
             return False
         title = f"Copies to which you gave another label, by copying or in bulk: {differing:,}."
-        choices = [("Leave those as they are", False), (f"Replace it with {spoken(label)}", True)]
+        new = spoken(label) if len(self.session.questions) == 1 else "this post's"
+        choices = [("Leave those as they are", False), (f"Replace it with {new}", True)]
         return await self.ask(Menu(title, choices, numbered=False))
 
     async def action_decide(self, number: int) -> None:
@@ -181,6 +197,14 @@ class Deciding(Actions):
     async def action_find(self, key: str) -> None:
         """What a key other than a character does, once something has been typed."""
         draft = self.screen.draft
+        if key == "enter" and not self.keys.finds:
+            self.screen.draft = draft.with_typed("")
+            name = draft.question.name
+            raise InputError(
+                f'Nothing was stored: "{draft.typed}" was typed, but {name} takes a key.'
+            )
+        if key == "escape":
+            self.screen.gave_up_at = self.screen.commands_run
         if key == "enter":
             await self._give(draft.found(), draft.at)
         elif step := _MENU_STEPS.get(key):
@@ -208,7 +232,18 @@ class Deciding(Actions):
             self.say("The estimate stops at the first skipped post, so it will come back.")
         self.session.skip()
 
+    def _take_up_first(self, standing: Standing) -> None:
+        """Put in hand a question that stands so, unless one is, or there is none."""
+        names = [x.question.name for x in self.session.answers() if x.standing is standing]
+        if names and self.session.question.name not in names:
+            self.session.take_up(names[0])
+            self.screen.redraw()
+
     async def action_copies(self) -> None:
+        standings = {each.standing for each in self.session.answers()}
+        is_finished = standings.isdisjoint({Standing.OPEN, Standing.CONFLICT})
+        if is_finished and not self.screen.draft.is_changed and self.session.card().copy_count:
+            self._take_up_first(Standing.DECIDED)
         card = self.session.card()
         if not card.row.visibility.votes:
             first = "Answer the post" if len(self.session.questions) > 1 else "Choose a label"
@@ -225,10 +260,12 @@ class Deciding(Actions):
             self.screen.ask_for_label(LabelUse.COPIES, text)
 
     def action_tie_break(self) -> None:
+        self._take_up_first(Standing.CONFLICT)
         if not self.session.can_break_tie():
             raise InputError("There are no decisions here to settle.")
         does = "accept the set" if self.session.question.scheme.multi else "press the label"
-        text = f"Tie-break: {does} that replaces everyone's decision."
+        on = f" on {cut(self.session.question.name, 16)}" if len(self.session.questions) > 1 else ""
+        text = f"Tie-break{on}: {does} that replaces everyone's decision."
         self.session.aim.choose()
         self.screen.ask_for_label(LabelUse.TIE_BREAK, text)
 
@@ -344,7 +381,7 @@ class Deciding(Actions):
             reversal = reverse()
         if reversal:
             session.return_to(reversal)
-            self.say(f"{past_tense} {_describe(reversal)}.")
+            self.say(f"{past_tense} {_describe(reversal, session.questions)}.")
 
     async def action_undo(self) -> None:
         await self._reverse(Direction.UNDO, "Undid")
@@ -358,6 +395,7 @@ class Deciding(Actions):
         for direction in session.way_back(checkpoint):
             await self._reverse(direction, "Took back", whole_post=False)
         session.worklist.go_to(checkpoint.post)
+        session.worklist.visit = checkpoint.visit
         if session.worklist.current == draft.post and len(session.questions) > 1:
             session.take_up(draft.question.name)
         self.screen.draft = draft

@@ -288,7 +288,10 @@ class Filtering(Actions):
             return
         if self.screen.draft.is_changed:
             self.screen.draft = self.screen.draft.given_up()
+            self.screen.gave_up_at = self.screen.commands_run
             self.say("The ticks are as they were at first.")
+        elif self.screen.gave_up_at == self.screen.commands_run - 1 and session.is_filtered:
+            self.say(f"The filters stay. {self.keys['clear']} once more clears them.")
         elif back:
             self._before_cell = None
             session.show(back.selection, back.scope)

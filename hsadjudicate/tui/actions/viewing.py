@@ -28,7 +28,8 @@ Signs
 
 _QUESTIONS = """\
 Each answer is saved at once, and the post then asks its next open
-question. One undo takes back the whole post. Beside a question's name:
+question. One undo takes back the answers since you came to the post.
+Beside a question's name:
   ▶ in hand   ✓ decided   = settled by the votes   n/a not applicable
   waits: an earlier question has no answer yet"""
 _SETS = """\
@@ -37,7 +38,7 @@ even an empty one. Until then nothing is saved, and Esc starts again."""
 _FINDING = """\
 In a long list, type a part of a label and press Enter. The first nine in
 view have digits, unless labels hold numbers. Letters find labels, so a
-command's letter comes after a colon."""
+command's letter comes after a colon, on every question."""
 
 
 class Viewing(Actions):
@@ -208,11 +209,11 @@ class Viewing(Actions):
 
     async def action_help(self) -> None:
         lines, available = [], self.screen.available()
-        scheme = self.session.question.scheme
+        scheme, column = self.session.question.scheme, 14 if self.keys.long_lists else 12
         for applies, text in (
             (self._question_name, _QUESTIONS),
             (scheme.multi, _SETS),
-            (self.keys.finds, _FINDING),
+            (self.keys.long_lists, _FINDING),
         ):
             lines += [PrintedLine(f"{text}\n")] if applies else []
         for group, bindings in GROUPS.items():
@@ -221,7 +222,9 @@ class Viewing(Actions):
                 bound = self.keys.all_for(name)[:2]
                 keys = " ".join(dict.fromkeys([self.keys[name], *bound])) if bound else ""
                 if bound or not (self.keys.finds and label_number(name)):
-                    lines.append(PrintedLine(f"  {keys:<13}{title_of(name, scheme)} ({name})"))
+                    lines.append(
+                        PrintedLine(f"  {keys:<{column}} {title_of(name, scheme)} ({name})")
+                    )
             lines.append(PrintedLine())
         ending = f"To change keys, use the ids in brackets under [keys] in\n{settings_path()}"
         await self.show(pages.lines_page("Help", [*lines, PrintedLine(f"{_LEGEND}\n\n{ending}")]))
