@@ -42,8 +42,10 @@ def test_a_label_is_found_however_it_is_typed(spelling):
     assert DEFAULT_SCHEME.find(spelling) == "HATE"
 
 
-@pytest.mark.parametrize("labels", ["A", "ABCDEFGHIJ", ["a", "A"], ["a", ""], ["a;b", "c"]])
-def test_a_scheme_needs_two_to_nine_distinct_labels(labels):
+@pytest.mark.parametrize(
+    "labels", ["A", list(map(str, range(33))), ["a", "A"], ["a", ""], ["a;b", "c"]]
+)
+def test_a_scheme_needs_2_to_32_distinct_labels(labels):
     with pytest.raises(InputError):
         Scheme.of(list(labels))
 

@@ -14,16 +14,7 @@ APPLICATION_ID = 0x48534144  # "HSAD"
 MIGRATIONS = Migrations("hsadjudicate")
 
 
-def rebuild_table(db: Database, name: str, definition: str) -> None:
-    """Give a table a new `CREATE TABLE` statement, for a change that ALTER TABLE cannot make.
-
-    It keeps its rows and their order, its indexes and triggers, and whatever refers to it. Columns
-    are matched by name, and a new one gets its default.
-    """
-    attached = db.execute(
-        "SELECT sql FROM sqlite_schema WHERE tbl_name = ? AND type != 'table' AND sql NOT NULL",
-        [name],
-    ).fetchall()
+def _move_rows(db: Database, name: str, definition: str) -> None:
     # Without this, views and foreign keys would follow the table to its temporary name.
     db.execute("PRAGMA legacy_alter_table = ON")
     db.execute(f"ALTER TABLE {name} RENAME TO replaced")
@@ -42,6 +33,24 @@ def rebuild_table(db: Database, name: str, definition: str) -> None:
     db.execute("UPDATE sqlite_sequence SET name = ? WHERE name = 'replaced'", [name])
     db.execute(f"INSERT INTO {name} ({columns}) SELECT {columns} FROM replaced")
     db.execute("DROP TABLE replaced")
+
+
+def rebuild_table(db: Database, name: str, definition: str) -> None:
+    """Give a table a new `CREATE TABLE` statement, for a change that ALTER TABLE cannot make.
+
+    It keeps its rows and their order, its indexes and triggers, and whatever refers to it. Columns
+    are matched by name, and a new one gets its default.
+    """
+    attached = db.execute(
+        "SELECT sql FROM sqlite_schema WHERE tbl_name = ? AND type != 'table' AND sql NOT NULL",
+        [name],
+    ).fetchall()
+    used = f"SELECT 1 FROM {name} UNION ALL SELECT 1 FROM sqlite_sequence WHERE name = ? LIMIT 1"
+    if db.execute(used, [name]).fetchall():
+        _move_rows(db, name, definition)
+    else:  # Renaming a table is slow, and every new project takes these steps.
+        db.execute(f"DROP TABLE {name}")
+        db.execute(definition)
     for (statement,) in attached:
         db.execute(statement)
 
