@@ -90,7 +90,7 @@ def _in_use(store: Store, stored: Scheme, asked: Scheme) -> InputError:
     name = quoted(question_of(store).name)
     if asked.multi != stored.multi:
         return InputError(
-            f"The question {name} takes one label, and --multi cannot change that once it is in "
+            f"The question {name} takes one label, and cannot become a set once it is in "
             "use. Add another with --question NAME."
         )
     whose, remedy = "The project's labels", "start another project with --db"

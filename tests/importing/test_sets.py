@@ -234,4 +234,4 @@ def test_a_set_is_no_scale_and_a_choice_in_use_stays_one(run):
     run("import", "t.csv", *SET, "--db", "set.db")
     assert "no scale" in run("import", "t.csv", "--ordinal", "--db", "set.db", code=2).stderr
     run("import", "t.csv", *SET[1:])
-    assert "--multi cannot change that" in run("import", "t.csv", *SET, code=2).stderr
+    assert "cannot become a set" in run("import", "t.csv", *SET, code=2).stderr
