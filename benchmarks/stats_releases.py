@@ -9,6 +9,7 @@ The target is at most 1.2 times its time. The other checkout writes the projects
 import argparse
 import csv
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -48,11 +49,17 @@ def main() -> None:
             os.environ["PYTHONPATH"] = str(checkout.resolve())
             return measure(folder, "hsadjudicate", *words)
 
-        def compare(case: str, *options: str) -> None:
+        def compare(case: str, *options: str, db: str = "hsadjudicate.db") -> None:
+            # This checkout may migrate what it opens, so it gets a copy.
+            run(arguments.other, "backup", "own.db", f"--db={db}")
+            run(HERE, "raters", "list", "--db=own.db")
+            each = [(arguments.other, f"--db={db}"), (HERE, "--db=own.db")]
             runs = [
-                [run(each, "stats", *options).seconds for each in (arguments.other, HERE)]
+                [run(checkout, "stats", project, *options).seconds for checkout, project in each]
                 for _ in range(5)
             ]
+            for copy in folder.glob("own.*"):
+                copy.unlink() if copy.is_file() else shutil.rmtree(copy)
             other, own = map(median, zip(*runs, strict=True))
             lines.append([case, other, own, own / other])
 
@@ -69,7 +76,7 @@ def main() -> None:
         write_crowd(folder / "crowd.csv", arguments.posts)
         crowd = ("--rater-column=worker", "--label-column=vote")
         run(arguments.other, "import", "crowd.csv", "--db=crowd.db", *crowd)
-        compare("A crowd of 500", "--db=crowd.db")
+        compare("A crowd of 500", db="crowd.db")
     print(tabulate(lines, ["median of 5", "other, s", "this, s", "ratio"], floatfmt=".2f"))
 
 

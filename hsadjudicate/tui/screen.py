@@ -484,6 +484,8 @@ class ReviewScreen(Screen[None]):
             if self._quiet:
                 self._quiet.stop()
             self._quiet = self.set_timer(_QUIET_SECONDS, lambda: self.run_worker(self._measure()))
+        elif self._quiet and self.draft.is_changed:  # Ticks come in a run, and must not wait.
+            self._quiet.reset()
 
     async def _measure(self) -> None:
         with self.in_background():

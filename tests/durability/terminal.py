@@ -64,7 +64,10 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(self._screen.display)
+        # pyte's own `display` fails where half of a wide character was written over.
+        screen, columns = self._screen, range(self._screen.columns)
+        rows = (screen.buffer[line] for line in range(screen.lines))
+        return "\n".join("".join([row[at].data for at in columns]) for row in rows)
 
     def hang_up(self):
         """Close the terminal. It is not the program's controlling one, so no signal is sent."""
