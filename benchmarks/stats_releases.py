@@ -68,6 +68,7 @@ def main() -> None:
         compare("A reference, an annotator and two models")
         compare("With --json", "--json")
         compare("With --by, 20 groups", "--by=target")
+        run(arguments.other, "raters", "list")  # `adjudicate` uses the checkout that ran last.
         adjudicate(folder)
         compare("With 2,000 audit answers")
         (folder / "some.csv").write_text("\n".join(["id", *map(str, range(1000))]))

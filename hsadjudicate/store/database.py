@@ -244,16 +244,12 @@ class Store:
         return [row[0] for row in self.rows(sql, parameters)]
 
     def integers(
-        self,
-        columns: Sequence[str],
-        from_clause: str,
-        parameters: Sequence[object] = (),
-        dtype: type[np.integer] = np.int64,
+        self, columns: Sequence[str], from_clause: str, parameters: Sequence[object] = ()
     ) -> list[Ints]:
         """Integer columns as arrays, several times faster than fetching their rows."""
         joined = ", ".join(f"group_concat({column}, ' ')" for column in columns)
         row = self.execute(f"SELECT {joined} FROM {from_clause}", parameters).fetchone()
-        return [np.fromstring(numbers or "", dtype=dtype, sep=" ") for numbers in row]
+        return [np.fromstring(numbers or "", dtype=np.int64, sep=" ") for numbers in row]
 
     def own_key(self, key: str) -> str:
         """The key of a setting that each question has for itself."""

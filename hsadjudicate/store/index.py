@@ -109,12 +109,13 @@ def load_index(store: Store) -> tuple[Ints, Ints]:
 
 def load_patterns(store: Store, raters: Sequence[StoredRater]) -> Patterns:
     """The votes of each pattern, with raters numbered by their place in `raters`."""
-    lengths, pairs = store.integers(
-        ["length(votes) - length(replace(votes, ':', ''))", "replace(votes, ':', ' ')"],
-        "(SELECT votes FROM patterns ORDER BY id)",
-        dtype=np.uint64,
-    )
-    ids, lengths = pairs[0::2].astype(np.int64), lengths.astype(np.int64)
+    joined = "SELECT CAST(group_concat(votes, ';') || ';' AS BLOB)"
+    text = store.value(f"{joined} FROM (SELECT votes FROM patterns ORDER BY id)") or b""
+    signs = np.frombuffer(text.translate(None, b"0123456789 "), np.uint8)
+    lengths = np.diff(np.flatnonzero(signs == ord(";")), prepend=-1) - 1
+    numbers = text.translate(bytes.maketrans(b":;", b"  ")).strip()
+    pairs = np.fromstring(numbers, dtype=np.uint64, sep=" ")
+    ids = pairs[0::2].astype(np.int64)
     labels: NDArray[Any] = pairs[1::2].astype(np.uint64 if load_scheme(store).multi else np.int8)
     place = np.full(max([int(ids.max(initial=0)), *(rater.id for rater in raters)]) + 1, -1)
     place[[rater.id for rater in raters]] = np.arange(len(raters))
