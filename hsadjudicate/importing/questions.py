@@ -59,7 +59,9 @@ def settle_question(
     elif name is not None:
         store, is_new = _added(store, name, files, options, known), True
     settle_scheme(store, files, options, known)
-    if condition := condition or (_with_own_labels(store, known.condition) if is_new else None):
+    # Whoever lists the labels defines the question, and may have one for "not asked".
+    is_layouts = is_new and not options.labels
+    if condition := condition or (_with_own_labels(store, known.condition) if is_layouts else None):
         _settle_condition(store, condition)
     if (rule := FinalRule(known.min_share)).min_share and rule != load_rule(store):
         if labels_are_used(store):

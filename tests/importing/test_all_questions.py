@@ -329,3 +329,9 @@ def test_a_choice_with_more_answers_than_a_question_may_have_is_left_out_by_name
     assert '"topic": its 33 different answers cannot' in message
     run("import", json_lines("t.jsonl", lines[:32]), "--all-questions")
     assert len(set(answers("topic").values())) == 32
+
+
+def test_a_question_whose_labels_the_user_lists_takes_no_condition_from_the_layout(run):
+    run("import", save("t.tsv", HASOC), "--question", "task_1")
+    run("import", "t.tsv", "--question", "task_3", "--labels", "NONE,TIN,UNT")
+    assert questions()["task_3"] == "NONE,TIN,UNT"
