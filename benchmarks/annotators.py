@@ -26,7 +26,7 @@ from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.quality import measure_quality
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.records import Rater, Role
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.scope import Scope
 
 SPAMMERS = 60
@@ -143,7 +143,7 @@ def main() -> None:
         header = [f"median of {options.rounds}", "s", "CPU s", "times the peer"]
         print(tabulate(timings(folder, options.rounds), header, floatfmt=".2f"))
         with hsadjudicate.open(folder / "crowd.db") as project:
-            counts = Scope().counts(load_snapshot(project.store))
+            counts = Scope().counts(load_state(project.store))
     with threadpool_limits(1):
         for kind in ("random", "always 0"):
             found = [spammers_found(counts, kind, seed) for seed in range(5)]

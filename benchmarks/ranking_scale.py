@@ -16,7 +16,7 @@ from tabulate import tabulate
 
 import hsadjudicate
 from benchmarks.review import LABELS, build
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
@@ -55,7 +55,7 @@ def main() -> None:
             build(built, options.corpus, options.posts)
         with hsadjudicate.open(shutil.copy(built, Path(folder, "scratch.db"))) as project:
             store = project.store
-            snapshot = load_snapshot(store)
+            snapshot = load_state(store)
             times = {"post by post": seconds(lambda: post_by_post(store, snapshot))}
             for name in ("the first time", "after that"):
                 times[name] = seconds(lambda: Selector(snapshot, CHOSEN).rank(store))

@@ -27,7 +27,7 @@ from hsadjudicate.state.quality import gather_quality
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.questions_table import table_of
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.selection import select_posts
+from hsadjudicate.state.selection import select_on_any
 from hsadjudicate.state.statistics import own_counts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import get_posts
@@ -73,7 +73,7 @@ def _figures(state: QuestionState, scope: Scope, overview: Overview) -> dict[str
 
 def _examples(store: Store, state: QuestionState, scope: Scope, limit: int) -> Iterator[Block]:
     chosen = scope.chosen(state)
-    numbers = select_posts(store, state, scope, Filter().settled())[:limit]
+    numbers = select_on_any(store, [state], scope, Filter().settled())[:limit]
     posts = get_posts(store, numbers)
     yield Paragraph("The first posts of the review queue. They may hold abusive language.")
     for number, final in zip(numbers.tolist(), state.final_answers(numbers), strict=True):

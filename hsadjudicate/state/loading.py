@@ -108,7 +108,3 @@ def as_snapshot(state: QuestionState) -> Snapshot:
     if not isinstance(state, Snapshot):
         raise InputError(f'This needs one label a post, and "{state.question.name}" is a set.')
     return state
-
-
-def load_snapshot(store: Store) -> Snapshot:
-    return as_snapshot(load_state(store))

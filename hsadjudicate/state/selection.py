@@ -434,14 +434,3 @@ def select_on_any(
         for state, each in zip(states, scope.for_each(states), strict=True)
     ]
     return select_for_each(store, questions, selection, adjudicator)[0]
-
-
-def select_posts(
-    store: Store,
-    snapshot: QuestionState,
-    scope: Scope,
-    selection: Filter,
-    adjudicator: str | None = None,
-) -> Ints:
-    """`select_on_any` for one question."""
-    return select_on_any(store, [snapshot], scope, selection, adjudicator)

@@ -445,17 +445,3 @@ class Gathering:
             if self._cluster and counts.clusters
             else None,
         )
-
-
-def gather(
-    store: Store,
-    snapshot: Snapshot,
-    scope: Scope,
-    top: int | None = None,
-    by: str | None = None,
-    cluster: str | None = None,
-    *,
-    named: bool = False,
-) -> Results:
-    """The figures of a single choice. See `Gathering`."""
-    return Gathering(store, snapshot, scope, top, by, cluster, named).results(snapshot)

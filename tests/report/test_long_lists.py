@@ -8,7 +8,7 @@ import pytest
 import hsadjudicate
 from benchmarks.labels import invented
 from hsadjudicate.report.document import PrintedTable
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.selection import rank_scores
 from hsadjudicate.store.index import load_scores
 from tests.sample import write_csv
@@ -28,7 +28,7 @@ def study():
 
 def test_the_learned_order_finds_wrong_labels_sooner_than_the_plain_one(study):
     project, table, truth = study
-    snapshot, wrong = load_snapshot(project.store), (table.label != truth).to_numpy()[200:]
+    snapshot, wrong = load_state(project.store), (table.label != truth).to_numpy()[200:]
     learned = rank_scores(project.store, snapshot, range(len(snapshot.raters)))
     ours, plain = (
         np.flatnonzero(wrong[np.argsort(scores[200:])]).mean()

@@ -11,7 +11,7 @@ import hsadjudicate
 from hsadjudicate.history import Direction
 from hsadjudicate.inference.training_set import labelled_posts
 from hsadjudicate.review.bulk import Rule
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from tests.released.comparing import FORMAT1
 from tests.sample import (
     DB,
@@ -91,7 +91,7 @@ def test_nothing_is_learned_from_an_excluded_post():
     with project_of(posts) as project:
         project.decide_from(write_csv("ids.csv", ["id"], zip(range(400, 600))), exclude=True)
         assert list(order(project)) == list(expected)
-        snapshot = load_snapshot(project.store)
+        snapshot = load_state(project.store)
         for rater in (None, snapshot.reference.name):
             assert labelled_posts(project.store, snapshot, rater, None).posts.max() == 399
 

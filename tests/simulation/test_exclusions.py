@@ -12,7 +12,7 @@ import hsadjudicate
 from hsadjudicate.agreement.audit import estimate
 from hsadjudicate.agreement.strata import draw
 from hsadjudicate.state.auditing import audit_sample, usable_length
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.outcomes import Mark
@@ -50,7 +50,7 @@ def test_the_estimates_are_right_for_the_posts_that_would_remain(reviews):
         table = posts[["id", "text"]].join(posts[["gold", "m1", "m2"]].apply(as_labels))
         project.import_frame(table, reference="gold", predictions=["m1", "m2"])
         reviewed = posts.id.isin(project.queue(limit=reviews).id).to_numpy()
-        snapshot = load_snapshot(project.store)
+        snapshot = load_state(project.store)
     assert not reviews or posts.unusable[reviewed].mean() > 1.3 * posts.unusable.mean()
     found = np.array([one_draw(snapshot, posts, reviewed, seed) for seed in range(DRAWS)])
     truth, value, low, high = found.transpose(2, 0, 1)

@@ -8,7 +8,7 @@ import pytest
 
 import hsadjudicate
 from hsadjudicate.ranking import regression
-from hsadjudicate.state.loading import load_snapshot
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import rank_scores
 from hsadjudicate.store import probabilities
@@ -47,7 +47,7 @@ def order(project, **keywords):
 
 
 def scores(project, raters=None):
-    snapshot = load_snapshot(project.store)
+    snapshot = load_state(project.store)
     return rank_scores(project.store, snapshot, Scope.of(raters=raters).chosen(snapshot))
 
 
