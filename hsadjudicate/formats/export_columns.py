@@ -20,6 +20,10 @@ QUESTIONS = "questions"
 """In the first row, a JSON list that describes them. Further ones' columns start with `NAME.`."""
 QUESTION = "question"
 """In a row for a vote or an event."""
+ROUND, GUIDELINES, COUNTS = "round", "guidelines", "counts"
+"""In a row for a vote: its round's name, its guidelines' number, and whether it counts."""
+OF_ANNOTATOR, OF_VOTE = "annotator_", "vote_"
+"""In a row for a vote, they start the names of its annotator's columns and of its own."""
 
 
 def joined(values: Iterable[str]) -> str | None:
