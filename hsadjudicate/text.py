@@ -13,6 +13,10 @@ from rich.cells import cell_len
 
 _LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|@(?<!\w@)\w+")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(\w{1,32}));")
+_RETWEET = re.compile(r"(?:[\W_]*?rt\b(?:@\w+)?[ :]*)+")
+
+COPIES_DIFFER_IN = "case, links, mentions, spacing, punctuation, emoji or a leading RT"
+"""What `loose_copy_key` ignores, for a sentence."""
 
 _BIDI_CONTROLS = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _STAND_INS = {
@@ -56,10 +60,40 @@ def normalise(text: str) -> str:
     return " ".join(_LINK_OR_MENTION.sub(" ", folded).split() or folded.split())
 
 
+def _key(words: str) -> int:
+    return int.from_bytes(hashlib.blake2b(words.encode(), digest_size=8).digest(), signed=True)
+
+
 def copy_key(text: str) -> int:
     """A signed 64-bit hash that is equal for copies of a post. Project files store it."""
-    digest = hashlib.blake2b(normalise(text).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return _key(normalise(text))
+
+
+class _Without(dict[int, int | None]):
+    """A table for `str.translate` that drops some Unicode categories. It fills as it is used."""
+
+    def __init__(self, *categories: str) -> None:
+        super().__init__({0xFE0E: None, 0xFE0F: None})  # These only say how to draw an emoji.
+        self._categories = categories
+
+    def __missing__(self, code: int) -> int | None:
+        self[code] = None if unicodedata.category(chr(code)).startswith(self._categories) else code
+        return self[code]
+
+
+_ONLY_WORDS, _WITH_SYMBOLS = _Without("P", "Z", "Cf", "S"), _Without("P", "Z", "Cf")
+
+
+def loose_copy_key(text: str) -> int:
+    """`copy_key` for splits, which also ignores a leading RT, punctuation and other symbols.
+
+    A post with no words keeps its emoji, or else its punctuation, so that not all such are copies.
+    """
+    whole = normalise(text)
+    if "&" in whole:  # Some corpora were escaped twice.
+        whole = " ".join(fold(decoded(decoded(whole))).split())
+    rest = whole[retweet.end() :] if (retweet := _RETWEET.match(whole)) else whole
+    return _key(rest.translate(_ONLY_WORDS) or rest.translate(_WITH_SYMBOLS) or rest or whole)
 
 
 def text_hash(text: str) -> str:

@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 from hsadjudicate.errors import InputError
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
 from hsadjudicate.store.index import post_hash
-from hsadjudicate.text import aligned, copy_key, decoded, one_line, text_hash, visible
+from hsadjudicate.text import (
+    aligned,
+    copy_key,
+    decoded,
+    loose_copy_key,
+    one_line,
+    text_hash,
+    visible,
+)
 
 
 @given(st.text())
@@ -64,3 +72,43 @@ def test_what_is_no_whole_entity_of_a_harmless_character_stays_as_written(text):
 
 def test_entities_are_decoded_once():
     assert decoded("&lt;3 &amp;lt; &#8217;&#xe9;") == "<3 &lt; ’é"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [
+            "they don't, ever",
+            "RT @ana: They dont ever!",
+            '!!! RT @ana: "RT @ben: they don’t... ever" http://t.co/x',
+            "RT@ana they don&#8217;t &#8220;ever&#8221; &#128514;",
+            "they don&amp;#39;t &lt;ever&gt; ❤️",
+        ],
+        ["यह बुरा है", "यह बुरा है।"],
+        ["不要这样", "「不要，这样」。"],
+        ["لماذا هذا", "لماذا، هذا؟"],
+        ["😂😂", "RT @ana: &#128514;&#128514;!"],
+        ["?!", "RT @ana: ?!"],
+    ],
+)
+def test_for_splits_copies_may_differ_in_punctuation_and_a_leading_rt(texts):
+    assert len(set(map(loose_copy_key, texts))) == 1
+
+
+def test_for_splits_posts_with_other_words_or_with_none_stay_apart():
+    texts = [
+        "",
+        "RT",
+        "!!!",
+        "???",
+        "😂",
+        "😡",
+        "@ana",
+        "@ben",
+        "art is",
+        "is",
+        "is rt",
+        "कि",
+        "की",
+    ]
+    assert len(set(map(loose_copy_key, texts))) == len(texts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
-from hsadjudicate.text import copy_key, decoded, fold
+from hsadjudicate.text import copy_key, decoded, fold, loose_copy_key
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """SQL that tests a number against the list that `among` binds."""
@@ -89,6 +89,12 @@ def copies_of(store: Store, post: Post, limit: int = -1) -> Ints:
         return np.empty(0, np.int64)
     from_clause = "(SELECT number FROM posts WHERE copy_key = ? AND number != ? LIMIT ?)"
     return store.integers(["number"], from_clause, [post.copy_key, post.number, limit])[0]
+
+
+def loose_copy_keys(store: Store, posts: int) -> Ints:
+    """For the first so many posts. It reads every text."""
+    rows = store.rows("SELECT text FROM posts WHERE number < ? ORDER BY number", [posts])
+    return np.fromiter((loose_copy_key(text) for (text,) in rows), np.int64, posts)
 
 
 def posts_without_text(store: Store, first: int = 0) -> Ints:
