@@ -30,6 +30,8 @@ class Kind(StrEnum):
     UNFLAG = "unflag"
     UNDO = "undo"
     REDO = "redo"
+    VOTE = "vote"
+    """An annotator's answer, which decides nothing. A decision that it supersedes is undone."""
 
 
 class Mode(StrEnum):
@@ -111,7 +113,7 @@ class Event(NamedTuple):
     question: int | None = None
     """The id of the question that a label answers. Every other event belongs to the post."""
     undone: bool = False
-    """Derived: an undo of its batch is in force."""
+    """Derived: an undo of its batch is in force, or it is a decision that became a vote."""
 
     @property
     def decides(self) -> bool:
@@ -133,6 +135,16 @@ class Event(NamedTuple):
         """The key of the guidelines that a decision was made under, where that is on record."""
         key: str | None = json.loads(self.basis or "{}").get("guidelines")
         return key
+
+    @property
+    def round(self) -> str:
+        """The name of a vote's round, which is empty if it has none."""
+        return str(json.loads(self.basis or "{}").get("round", ""))
+
+    @property
+    def rater_key(self) -> str:
+        """The key that a vote's rater had where it was cast."""
+        return str(json.loads(self.basis or "{}").get("rater", self.adjudicator))
 
     @property
     def others_seen(self) -> OthersSeen:

@@ -107,6 +107,9 @@ class Vote(NamedTuple):
     spelling: str
     probabilities: tuple[float, ...] | None = None
     reason: str | None = None
+    round: str = ""
+    guidelines: str | None = None
+    """The key of the version that it was cast under, if that is known."""
 
 
 class ExportedDecision(NamedTuple):

@@ -91,7 +91,7 @@ _AUDIT_NEWS = {
 @click.argument("other", metavar="OTHER.db", type=click.Path(path_type=Path))
 @db_option
 def merge(other: Path, db: Path) -> None:
-    """Bring in another copy's decisions and audit.
+    """Bring in another copy's decisions and audit, and the votes cast in it.
 
     OTHER.db is only read. Merging twice, or in another order, gives the same final labels.
 
@@ -102,9 +102,10 @@ def merge(other: Path, db: Path) -> None:
     """
     project = open_project(db)
     merged = project.merge(other)
+    votes = f"{counted(merged.votes, 'vote')}, " if merged.votes else ""
     say(
-        f"Merged {counted(merged.decisions, 'decision')} and "
-        f"{counted(merged.events - merged.decisions, 'other event')} from {other}."
+        f"Merged {votes}{counted(merged.decisions, 'decision')} and "
+        f"{counted(merged.events - merged.decisions - merged.votes, 'other event')} from {other}."
     )
     if merged.audit in _AUDIT_NEWS:
         tell(_AUDIT_NEWS[merged.audit])

@@ -483,7 +483,7 @@ class Project:
         return guidelines.get_guidelines(self.store, version)
 
     def merge(self, other: PathName) -> MergeSummary:
-        """Bring in another copy's decisions and audit. That copy is only read."""
+        """Bring in another copy's decisions, cast votes and audit. That copy is only read."""
         return merge(self.store, as_path(other))
 
     def back_up(self, target: PathName | None = None) -> Path:

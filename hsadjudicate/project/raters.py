@@ -13,6 +13,7 @@ from hsadjudicate.report.results import lone_votes
 from hsadjudicate.state.question_state import QuestionState, rater_number
 from hsadjudicate.store import non_votes, raters, voting
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.derived_votes import refresh_every_vote
 from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.store.rule import FinalRule, save_rule
 from hsadjudicate.store.voting import Difference, RaterChange
@@ -20,8 +21,9 @@ from hsadjudicate.text import counted, listed
 
 
 def _everyone(store: Store) -> list[StoredRater]:
-    """A rater comes once for each question in which it has a role."""
-    return [rater for question in store.each_question() for rater in list_raters(question)]
+    """A rater comes once for each question in which it has a role, or once if in none."""
+    with_roles = [rater for question in store.each_question() for rater in list_raters(question)]
+    return with_roles + raters.list_people(store)
 
 
 def _find(known: Sequence[StoredRater], name: str) -> StoredRater:
@@ -36,9 +38,15 @@ def _listed_as(rater: StoredRater) -> str:
     return UNKNOWN_RATERS if rater.role is Role.UNKNOWN else rater.name
 
 
+def _are_all(questions: Sequence[Store]) -> bool:
+    return len(questions) == len(questions[0].each_question())
+
+
 def _find_all(questions: Sequence[Store], name: str) -> list[tuple[Store, StoredRater]]:
     """One rater, or all the unknown ones, in each of these questions."""
     known = [(store, rater) for store in questions for rater in list_raters(store)]
+    if _are_all(questions):
+        known += [(questions[0], person) for person in raters.list_people(questions[0])]
     if not (found := [(store, rater) for store, rater in known if _listed_as(rater) == name]):
         _find([rater for _, rater in known], name)
     return found
@@ -79,8 +87,11 @@ def remove_rater(
     if confirm:
         confirm(votes)
     with questions[0].writing():
-        for store, rater in _find_all(questions, name):
+        found = _find_all(questions, name)
+        for store, rater in found:
             voting.remove_rater(store, rater.id)
+        for store, rater in found if _are_all(questions) else ():
+            raters.pass_on_work(store, rater.id, None)
     return votes
 
 
@@ -163,6 +174,7 @@ def merge_raters(
         if keep is None and (posts := voting.differences(store, a, b)):
             raise InputError(f"{Disagreeing((into, other), posts)} Nothing was merged.")
         voting.merge_raters(store, a, b, b if keep == other else a)
+        refresh_every_vote(store)
         return voting.list_changes(store)[-1]
 
 

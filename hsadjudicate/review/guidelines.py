@@ -54,8 +54,8 @@ def set_guidelines(
         if markdown:
             guidelines.save_markdown(store, read_text(markdown))
         if (after := guidelines.load_wording(store)) != before:
-            # What a project begins with is a version only if something was decided under it.
-            if before.markdown or list_adjudicators(store):
+            # What a project begins with is a version only if something was done under it.
+            if before.markdown or list_adjudicators(store) or guidelines.is_on_record(store):
                 guidelines.keep_version(store, before)
             guidelines.keep_version(store, after)
             refresh_every_outcome(store)

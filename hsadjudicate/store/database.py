@@ -24,12 +24,14 @@ WAIT_SECONDS = 300.0
 """How long a writer waits for another. A large import holds the lock for a minute or so."""
 
 QUESTION_TABLES = (
-    *("labels", "aliases", "votes", "non_votes", "heads", "set_aside_votes"),
+    *("labels", "aliases", "votes", "earlier_votes", "non_votes", "heads", "set_aside_votes"),
     *("guideline_versions", "places", "patterns", "post_index", "outcomes"),
 )
 _VIEWS = {
     **{name: f"* FROM main.{name} WHERE question = this_question()" for name in QUESTION_TABLES},
-    "events": "rowid, * FROM main.events WHERE question IS NULL OR question = this_question()",
+    "every_vote": "* FROM main.all_votes WHERE question = this_question()",
+    "events": "rowid, * FROM main.events "
+    "WHERE question IS NULL OR (question = this_question() AND kind != 'vote')",
     "all_raters": "* FROM main.raters CROSS JOIN (SELECT rater AS id, * FROM roles) USING (id)",
     "raters": "id, name, key, excluded, role, provenance, arrival FROM all_raters "
     "WHERE question = this_question()",

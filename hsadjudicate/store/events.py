@@ -15,13 +15,16 @@ from hsadjudicate.store.posts import AMONG, among, in_chunks
 from hsadjudicate.text import fold
 
 _COLUMNS = ", ".join(Event._fields[:-1])
-_SELECT = f"""SELECT {_COLUMNS},
-    EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch)
-    FROM main.events"""
+_BECAME_VOTE = """(coalesce(events.mode IN ('blind', 'revised'), 0) AND EXISTS (
+    SELECT 1 FROM main.events AS vote WHERE vote.post = events.post AND vote.kind = 'vote'
+    AND instr(vote.supersedes, events.uuid)))"""
+_UNDONE = f"""(EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch)
+    OR {_BECAME_VOTE})"""
+_SELECT = f"SELECT {_COLUMNS}, {_UNDONE} FROM main.events"
 _KINDS = {kind.value: kind for kind in Kind}
 _MODES = {mode.value: mode for mode in Mode}
 
-IN_FORCE = """NOT EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = events.batch)
+IN_FORCE = f"""NOT {_UNDONE}
     AND (events.kind NOT IN ('exclude', 'tag') OR NOT EXISTS (
         SELECT 1 FROM main.events AS later WHERE later.post = events.post
         AND (later.kind IN ('include', 'untag') OR later.question != this_question())
@@ -54,11 +57,18 @@ def all_events(store: Store, *, every_question: bool = False) -> Iterator[Event]
 
 
 def events_on(store: Store, posts: Iterable[int]) -> dict[int, list[Event]]:
-    """The events of each of these posts that has any, on every question."""
+    """The events of each of these posts that has any, on every question. Votes are left out."""
     found = defaultdict(list)
-    for row in store.rows(f"{_SELECT} WHERE post {AMONG} ORDER BY rowid", [among(posts)]):
+    sql = f"{_SELECT} WHERE post {AMONG} AND kind != 'vote' ORDER BY rowid"
+    for row in store.rows(sql, [among(posts)]):
         found[row[5]].append(_event(row))
     return found
+
+
+def vote_events_on(store: Store, posts: Iterable[int]) -> Iterator[Event]:
+    """The question's."""
+    sql = f"{_SELECT} WHERE post {AMONG} AND kind = 'vote' AND question = this_question()"
+    return map(_event, store.rows(sql, [among(posts)]))
 
 
 def histories(store: Store, posts: Iterable[int]) -> defaultdict[int, History]:
@@ -72,14 +82,15 @@ def list_adjudicators(store: Store, *, models: bool = True) -> list[str]:
     return store.values(
         f"""SELECT DISTINCT adjudicator FROM events WHERE mode IS NOT NULL
         {"" if models else f"AND NOT {_IS_MODEL}"}
-        AND batch NOT IN (SELECT batch FROM undos_in_force) ORDER BY adjudicator"""
+        AND batch NOT IN (SELECT batch FROM undos_in_force) AND NOT {_BECAME_VOTE}
+        ORDER BY adjudicator"""
     )
 
 
 def ever_decided_by(store: Store, adjudicator: str) -> Ints:
     """The posts on which they have a decision that is not undone, though it may be replaced."""
-    from_clause = """events WHERE kind = 'decision' AND adjudicator = ?
-        AND batch NOT IN (SELECT batch FROM undos_in_force)"""
+    from_clause = f"""events WHERE kind = 'decision' AND adjudicator = ?
+        AND batch NOT IN (SELECT batch FROM undos_in_force) AND NOT {_BECAME_VOTE}"""
     return store.integers(["post"], from_clause, [adjudicator])[0]
 
 

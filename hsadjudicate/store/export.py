@@ -57,10 +57,11 @@ def posts_by_id(store: Store) -> Ints:
 
 def names_on_record(store: Store) -> set[str]:
     """Whoever is in the log, and every name that a rater who is no model has or had."""
+    people = """main.raters
+        WHERE id NOT IN (SELECT rater FROM roles WHERE role IN ('model', 'unknown'))"""
     names = store.values(
-        """SELECT adjudicator FROM main.events
-        UNION SELECT name FROM all_raters WHERE role IN ('reference', 'human')
-        UNION SELECT key FROM all_raters WHERE role IN ('reference', 'human')
+        f"""SELECT adjudicator FROM main.events
+        UNION SELECT name FROM {people} UNION SELECT key FROM {people}
         UNION SELECT key FROM removed_raters
         UNION SELECT name FROM rater_changes
         UNION SELECT other FROM rater_changes WHERE other IS NOT NULL"""

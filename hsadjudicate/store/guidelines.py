@@ -55,6 +55,16 @@ def list_versions(store: Store) -> list[KeptVersion]:
     return kept if is_kept else [*kept, KeptVersion(present, None)]
 
 
+def is_on_record(store: Store) -> bool:
+    """Whether a vote names a version, or work was handed out that will."""
+    return bool(
+        store.value(
+            """SELECT EXISTS (SELECT 1 FROM assignments) OR EXISTS (SELECT 1 FROM voters)
+            OR EXISTS (SELECT 1 FROM every_vote WHERE guidelines NOT NULL)"""
+        )
+    )
+
+
 def version_numbers(store: Store) -> dict[str, int]:
     """By key."""
     return {kept.wording.key: number for number, kept in enumerate(list_versions(store), 1)}

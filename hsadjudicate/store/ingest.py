@@ -18,9 +18,9 @@ from hsadjudicate.store.log import record_exported, record_exported_marks
 from hsadjudicate.store.non_votes import note_abstentions
 from hsadjudicate.store.outcomes import count_stale
 from hsadjudicate.store.posts import count_posts, find_posts, list_splits
-from hsadjudicate.store.raters import add_rater, list_raters
+from hsadjudicate.store.raters import add_rater, list_raters, merged_into
 from hsadjudicate.store.text_matches import TextMatcher
-from hsadjudicate.store.voting import merged_into, set_excluded, votes_changed
+from hsadjudicate.store.voting import set_excluded, votes_changed
 from hsadjudicate.text import copy_key
 
 
@@ -231,7 +231,7 @@ class Ingest:
             text = text or ""
             posts.append((number, split, post_id, text, kept, copy_key(text), file_id, line))
             positions, known = [], {}
-            for rater, label, spelling, probabilities, reason in cast:
+            for rater, label, spelling, probabilities, reason, _, _ in cast:
                 rater_id, stored = raters[rater.name], None
                 if probabilities:
                     known[rater_id], stored = probabilities, to_json(probabilities)
@@ -242,7 +242,9 @@ class Ingest:
             index.append((number, self._splits[split], pattern, score, post_hash(split, post_id)))
         self.store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", posts)
         self.store.execute_many(
-            f"INSERT INTO main.votes VALUES ({question:d}, ?, ?, ?, ?, ?, ?, ?, ?)", votes
+            f"""INSERT INTO main.votes
+            VALUES ({question:d}, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, NULL, 0)""",
+            votes,
         )
         self.store.execute_many(
             f"INSERT INTO main.post_index VALUES ({question:d}, ?, ?, ?, ?, ?)", index

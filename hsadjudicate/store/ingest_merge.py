@@ -25,6 +25,7 @@ from hsadjudicate.store.ingest_results import (
 )
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.store.raters import add_rater, list_raters
+from hsadjudicate.store.rounds import VoteRow, write_votes
 from hsadjudicate.text import copy_key, fold
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -215,8 +216,7 @@ class Merger:
         write(
             "UPDATE posts SET text = ?, copy_key = ?, source = ?, line = ? WHERE number = ?", texts
         )
-        own = self.store.question
-        write(f"INSERT OR REPLACE INTO main.votes VALUES ({own:d}, ?, ?, ?, ?, ?, ?, ?, ?)", votes)
+        write_votes(self.store, [VoteRow(*vote) for vote in votes])
         write("INSERT INTO confirmed VALUES (?, ?, ?, ?)", confirmed)
         write(
             "UPDATE posts SET extra = ? WHERE number = ?",
@@ -414,7 +414,8 @@ class UnknownVotes:
             [among(post for post in changed if post in stored)],
         )
         store.execute_many(
-            f"INSERT INTO main.votes VALUES ({store.question:d}, ?, ?, ?, ?, NULL, ?, ?, NULL)",
+            f"""INSERT INTO main.votes (question, post, rater, label, spelling, source, line)
+            VALUES ({store.question:d}, ?, ?, ?, ?, ?, ?)""",
             votes,
         )
         store.execute_many(

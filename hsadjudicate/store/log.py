@@ -22,6 +22,7 @@ from hsadjudicate.history import (
 )
 from hsadjudicate.records import ExportedDecision, ExportedMarks
 from hsadjudicate.store.database import Store, now
+from hsadjudicate.store.derived_votes import refresh_votes
 from hsadjudicate.store.events import append, histories
 from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.outcomes import bases, refresh_outcomes
@@ -54,7 +55,7 @@ class Edit(NamedTuple):
     note: str = ""
 
 
-def _new_id() -> str:
+def new_id() -> str:
     return str(uuid4())
 
 
@@ -93,7 +94,7 @@ def record_decisions(
     edits = edits or {}
     if not choices and not edits:
         return
-    shared = Event("", Kind.DECISION, _new_id(), adjudicator, now())
+    shared = Event("", Kind.DECISION, new_id(), adjudicator, now())
     shared = shared._replace(basis=json.dumps({"visit": visit})) if visit else shared
     first = next(iter(choices), None)
 
@@ -114,7 +115,7 @@ def record_decisions(
                 "visit": visit,
             }
             yield shared._replace(
-                uuid=_new_id(),
+                uuid=new_id(),
                 kind=Kind.DECISION if choice.label else Kind.EXCLUDE,
                 post=post,
                 label=choice.label,
@@ -132,26 +133,42 @@ def record_decisions(
         append(
             store,
             (
-                shared._replace(uuid=_new_id(), post=post, **edit._asdict())
+                shared._replace(uuid=new_id(), post=post, **edit._asdict())
                 for post, of_post in edits.items()
                 for edit in of_post
             ),
         )
         refresh_outcomes(store, [*choices, *(edits.keys() - choices.keys())])
-        last = _last_in_force(store, adjudicator)
-        store.execute(
-            "DELETE FROM undo_stack WHERE adjudicator = ? AND position > ?", [adjudicator, last]
-        )
-        store.execute("INSERT INTO undo_stack VALUES (NULL, ?, ?)", [adjudicator, shared.batch])
+        push_action(store, adjudicator, shared.batch)
 
 
-def _last_in_force(store: Store, adjudicator: str) -> int:
-    """The place on the undo stack of the adjudicator's newest batch that is not undone."""
+_OWN_STACK = "adjudicator = ? AND voter = ?"
+
+
+def _stack_of(adjudicator: str, voter: int) -> list[object]:
+    """A rater's votes have a stack of their own, under its id, which a rename leaves alone."""
+    return ["" if voter else adjudicator, voter]
+
+
+def push_action(store: Store, adjudicator: str, batch: str, voter: int = 0) -> None:
+    """Put a batch on the undo stack, in place of what could be redone. Call it while writing."""
+    own = _stack_of(adjudicator, voter)
+    store.execute(
+        f"DELETE FROM undo_stack WHERE {_OWN_STACK} AND position > ?",
+        [*own, _last_in_force(store, own)],
+    )
+    store.execute(
+        "INSERT INTO undo_stack (adjudicator, voter, batch) VALUES (?, ?, ?)", [*own, batch]
+    )
+
+
+def _last_in_force(store: Store, own: Sequence[object]) -> int:
+    """The place on this undo stack of the newest batch that is not undone."""
     position = store.value(
-        """SELECT position FROM undo_stack AS stack WHERE adjudicator = ?
+        f"""SELECT position FROM undo_stack AS stack WHERE {_OWN_STACK}
         AND NOT EXISTS (SELECT 1 FROM undos_in_force AS undo WHERE undo.batch = stack.batch)
         ORDER BY position DESC LIMIT 1""",
-        [adjudicator],
+        own,
     )
     return int(position or 0)
 
@@ -200,18 +217,20 @@ def _reversal(store: Store, direction: Direction, actions: Sequence[_Action]) ->
 
 
 def next_reversal(
-    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True
+    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True, voter: int = 0
 ) -> Reversal | None:
     """Their last action in this copy, or the one undone last if they have made none since.
 
     With `whole_post`, the answers of one visit to a post, and what came between them, count as one.
+    With the id of a `voter`, the actions are that rater's votes.
     """
+    own = _stack_of(adjudicator, voter)
     onward = (
         "<= ? ORDER BY position DESC" if direction is Direction.UNDO else "> ? ORDER BY position"
     )
     stack = store.values(
-        f"SELECT batch FROM undo_stack WHERE adjudicator = ? AND position {onward} LIMIT 1000",
-        [adjudicator, _last_in_force(store, adjudicator)],
+        f"SELECT batch FROM undo_stack WHERE {_OWN_STACK} AND position {onward} LIMIT 1000",
+        [*own, _last_in_force(store, own)],
     )
     if not stack:
         return None
@@ -225,18 +244,19 @@ def next_reversal(
 
 
 def reverse(
-    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True
+    store: Store, adjudicator: str, direction: Direction, *, whole_post: bool = True, voter: int = 0
 ) -> Reversal | None:
     """Record the `next_reversal`, if there is one. An undo names a batch, and a redo its undos."""
     with store.writing():
-        found = next_reversal(store, adjudicator, direction, whole_post=whole_post)
-        event = Event("", Kind(direction), _new_id(), adjudicator, now())
+        found = next_reversal(store, adjudicator, direction, whole_post=whole_post, voter=voter)
+        event = Event("", Kind(direction), new_id(), adjudicator, now())
         for batch in found.batches if found else ():
             undos = store.values("SELECT uuid FROM undos_in_force WHERE batch = ?", [batch])
             targets = [batch] if direction is Direction.UNDO else undos
-            append(store, [event._replace(uuid=_new_id(), target=each) for each in targets])
+            append(store, [event._replace(uuid=new_id(), target=each) for each in targets])
             (posts,) = store.integers(["post"], "main.events WHERE batch = ?", [batch])
-            refresh_outcomes(store, posts)
+            for each in store.each_question() if voter else [store]:
+                (refresh_votes if voter else refresh_outcomes)(each, posts)
         return found
 
 
@@ -261,10 +281,10 @@ def record_exported(store: Store, decisions: Mapping[int, Sequence[ExportedDecis
 
     An export does not say how a decision was made, so none is an audit answer or a first answer.
     """
-    batch, taken = _new_id(), 0
+    batch, taken = new_id(), 0
 
     def events(post: int, stated: Sequence[ExportedDecision], basis: str) -> Iterator[Event]:
-        uuids = {_new_id(): decision for decision in stated}
+        uuids = {new_id(): decision for decision in stated}
         overruled = tuple(uuid for uuid, decision in uuids.items() if decision.is_overruled)
         for uuid, decision in uuids.items():
             yield Event(
@@ -305,12 +325,12 @@ def _never_had(history: History, marks: ExportedMarks) -> Iterator[Edit]:
 
 def record_exported_marks(store: Store, marks: Mapping[int, ExportedMarks]) -> int:
     """Take the flags and tags, and count the posts that gain any. A removed one stays removed."""
-    batch, time, taken = _new_id(), now(), 0
+    batch, time, taken = new_id(), now(), 0
     with store.writing():
         for chunk in in_chunks(marks):
             earlier = histories(store, chunk)
             events = [
-                Event(_new_id(), kind, batch, _NOBODY, time, post, tag=tag, note=note)
+                Event(new_id(), kind, batch, _NOBODY, time, post, tag=tag, note=note)
                 for post in chunk
                 for kind, tag, _, note in _never_had(earlier[post], marks[post])
             ]

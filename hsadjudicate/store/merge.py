@@ -8,12 +8,13 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
-from hsadjudicate.history import Event
+from hsadjudicate.history import Event, Kind
 from hsadjudicate.store.audit import load_audit, resize_audit, save_audit
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import all_events, append
 from hsadjudicate.store.guidelines import keep_version, list_versions
 from hsadjudicate.store.merge_questions import merge_questions, require_same_schemes
+from hsadjudicate.store.merge_votes import merge_votes
 from hsadjudicate.store.opening import temporary_copy
 from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import all_posts, count_posts, find_posts, get_posts
@@ -39,11 +40,13 @@ class MergeSummary:
     guideline_versions: tuple[int, ...]
     """The numbers here of those that only the other copy had."""
     notices: tuple[str, ...] = ()
-    """On the questions that the copies did not have alike."""
+    """On the questions that the copies did not have alike, and on votes that do not count."""
+    votes: int = 0
+    """The vote events among the `events`."""
 
 
 def _match_posts(store: Store, other: Store) -> Ints:
-    """The number here of each of the other copy's posts, which must be the same posts."""
+    """The number here of each of the other copy's posts, which must all be here."""
     here = np.full(count_posts(other), -1)
     changed = []
     for post in all_posts(other):
@@ -51,15 +54,13 @@ def _match_posts(store: Store, other: Store) -> Ints:
             here[post.number] = match.number
             if match.text != post.text:
                 changed.append(post.number)
-    only_here = np.setdiff1d(np.arange(count_posts(store)), here)
     differences = [
         f'{counted(len(posts), "post")} {what}, such as "{first.id}" in split "{first.split}"'
-        for copy, posts, what in [
-            (store, only_here, f"only in {store.path}"),
-            (other, np.flatnonzero(here < 0), f"only in {other.path}"),
-            (other, np.array(changed), "with different text"),
+        for posts, what in [
+            (np.flatnonzero(here < 0), f"only in {other.path}"),
+            (np.array(changed), "with different text"),
         ]
-        for first in get_posts(copy, posts[:1]).values()
+        for first in get_posts(other, posts[:1]).values()
     ]
     if differences:
         raise InputError(
@@ -128,11 +129,13 @@ def merge(store: Store, path: Path) -> MergeSummary:
             here_asked, there_asked = (
                 {each.question for each in copy.each_question()} for copy in (store, other)
             )
-            if unasked := sum(event.question not in (None, *here_asked) for event in decisions):
-                notices.append(
-                    f"On a removed question, and counted only if it is added again: "
-                    f"{counted(unasked, 'decision')}."
-                )
+            votes = [event for event in new if event.kind is Kind.VOTE]
+            for noun, events in (("decision", decisions), ("vote", votes)):
+                if unasked := sum(event.question not in (None, *here_asked) for event in events):
+                    notices.append(
+                        f"On a removed question, and counted only if it is added again: "
+                        f"{counted(unasked, noun)}."
+                    )
             versions = [
                 _merge_guidelines(store.on(ours), other.on(theirs))
                 for theirs, ours in ids.items()
@@ -141,9 +144,12 @@ def merge(store: Store, path: Path) -> MergeSummary:
             if new:
                 append(store, new)
                 refresh_every_outcome(store)  # An undo or redo can reach any post.
+                notices += merge_votes(store, other, votes)
             audit = _merge_audit(store, other, here)
             conflicts = store.value(
                 "SELECT count(DISTINCT post) FROM main.outcomes WHERE source = 'conflict'"
             )
     names, first = tuple(sorted(shared)), next(iter(versions), ())
-    return MergeSummary(len(new), len(decisions), names, audit, conflicts, first, tuple(notices))
+    return MergeSummary(
+        len(new), len(decisions), names, audit, conflicts, first, tuple(notices), len(votes)
+    )

@@ -100,7 +100,9 @@ def merge_questions(store: Store, other: Store) -> tuple[dict[int, int], list[st
 
 def _place_for(store: Store, theirs: Store, key: str) -> int:
     """For a removed question's decisions: the question with its key, if that can have them."""
-    answers = theirs.values("SELECT DISTINCT label FROM events WHERE question NOT NULL")
+    answers = theirs.values(
+        "SELECT DISTINCT label FROM main.events WHERE question = this_question()"
+    )
     asked = {question.key: question for question in list_questions(store)}
     if key in asked and any(asked[key].scheme.find(answer) != answer for answer in answers):
         key += "#removed"

@@ -397,5 +397,112 @@ WHERE question = (SELECT name FROM questions WHERE name NOT NULL ORDER BY id LIM
 """)
 
 
+_VOTE_COLUMNS = (
+    "round INTEGER NOT NULL DEFAULT 0",
+    "guidelines TEXT /* the key of the version that it was cast under, if that is known */",
+    "extra TEXT /* JSON: its own columns */",
+    "annotated INTEGER NOT NULL DEFAULT 0 /* derived from a vote event */",
+)
+
+
+@MIGRATIONS(name="008_rounds_assignments_and_splits")
+def _rounds_assignments_and_splits(db: Database) -> None:
+    for column in _VOTE_COLUMNS:
+        db.execute(f"ALTER TABLE votes ADD COLUMN {column}")
+    rebuild_table(
+        db,
+        "events",
+        """CREATE TABLE events (
+    -- The log of decisions, and of votes cast in the terminal. Nothing depends on its row order or
+    -- on created_at.
+    uuid TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL CHECK (kind IN (
+        'decision', 'exclude', 'include', 'tag', 'untag', 'note', 'flag', 'unflag', 'undo', 'redo',
+        'vote'
+    )),
+    batch TEXT NOT NULL,  -- shared by the events of one action
+    adjudicator TEXT NOT NULL,
+    created_at TEXT NOT NULL,  -- UTC
+    post INTEGER REFERENCES posts (number),
+    label TEXT,
+    mode TEXT,  -- open, blind, revised, copied, bulk, tie-break or imported
+    note TEXT NOT NULL,
+    supersedes TEXT NOT NULL,  -- JSON: a list of event UUIDs
+    basis TEXT,  -- JSON: the text's hash, what else was in view, and a vote's rater and round
+    target TEXT,  -- an undo names a batch, and a redo names an undo
+    tag TEXT,
+    why TEXT,  -- the reason for an exclusion
+    question INTEGER REFERENCES questions (id),  -- an answer's; the rest belong to the post
+    CHECK ((kind IN ('decision', 'vote')) = (label IS NOT NULL)),
+    CHECK ((kind IN ('decision', 'vote')) = (question IS NOT NULL)),
+    CHECK ((kind IN ('decision', 'exclude')) = (mode IS NOT NULL)),
+    CHECK ((kind IN ('tag', 'untag')) = (tag IS NOT NULL)),
+    CHECK ((kind IN ('undo', 'redo')) = (target IS NOT NULL AND post IS NULL))
+) STRICT""",
+    )
+    db.executescript("""
+CREATE INDEX vote_events ON events (post) WHERE kind = 'vote';
+ALTER TABLE undo_stack ADD COLUMN voter INTEGER NOT NULL DEFAULT 0 /* a rater's id, for votes */;
+ALTER TABLE set_aside_votes ADD COLUMN round INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE rounds (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    position INTEGER NOT NULL  -- of a rater's votes on a post, that of the highest counts
+) STRICT;
+INSERT INTO rounds VALUES (0, '', 0);
+
+CREATE TABLE earlier_votes (
+    -- The votes that no longer count, as their rater voted again in a later round. See votes.
+    question INTEGER NOT NULL REFERENCES questions (id),
+    post INTEGER NOT NULL REFERENCES posts (number),
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    label TEXT NOT NULL,
+    spelling TEXT NOT NULL,
+    probabilities TEXT,
+    source INTEGER REFERENCES sources (id),
+    line INTEGER,
+    reason TEXT,
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    guidelines TEXT,
+    extra TEXT,
+    annotated INTEGER NOT NULL,
+    PRIMARY KEY (question, post, rater, round)
+) STRICT, WITHOUT ROWID;
+CREATE VIEW all_votes AS SELECT * FROM votes UNION ALL SELECT * FROM earlier_votes;
+
+CREATE TABLE voters (
+    -- Whose vote each vote event is in this copy. Not merged.
+    uuid TEXT PRIMARY KEY REFERENCES events (uuid),
+    rater INTEGER REFERENCES raters (id),  -- null once the vote was removed or set aside
+    round INTEGER NOT NULL REFERENCES rounds (id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE rater_columns (
+    -- What is known of each annotator, such as their country.
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (rater, name)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE assignments (
+    -- The posts that each person was given. Not merged.
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    post INTEGER NOT NULL REFERENCES posts (number),
+    PRIMARY KEY (rater, round, post)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sheets (
+    -- Each sheet that was handed out.
+    key TEXT PRIMARY KEY,
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    guidelines TEXT NOT NULL  -- JSON: the key of the version that it shows, by the question's id
+) STRICT;
+""")
+
+
 with Database(memory=True, execute_plugins=False) as _empty:
     FORMAT = len(MIGRATIONS.pending(_empty))

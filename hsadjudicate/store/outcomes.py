@@ -120,8 +120,9 @@ def refresh_outcomes(store: Store, posts: Iterable[int]) -> None:
 
 
 def refresh_every_outcome(store: Store) -> None:
-    """`refresh_outcomes` for each post that has an event."""
-    refresh_outcomes(store, np.unique(store.integers(["post"], "main.events")[0]))
+    """`refresh_outcomes` for each post that has an event, other than a vote."""
+    (posts,) = store.integers(["post"], "main.events WHERE kind != 'vote'")
+    refresh_outcomes(store, np.unique(posts))
 
 
 @dataclass(frozen=True, eq=False)

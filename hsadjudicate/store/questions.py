@@ -12,6 +12,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.question import FIRST_NAME, Condition, Question, question_name
 from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.store.database import QUESTION_TABLES, Store
+from hsadjudicate.store.derived_votes import refresh_every_vote
 from hsadjudicate.store.index import add_index
 from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import AMONG
@@ -93,7 +94,7 @@ def add_question(
 ) -> Question:
     """Ask it of every post. A `key` is the one that it has in another copy.
 
-    A removed question of this name comes back with its decisions, if the labels still allow them.
+    A removed question of this name comes back with what the log has, if the labels allow that.
     """
     with store.writing():
         name = _free_name(store, name)
@@ -106,6 +107,7 @@ def add_question(
         set_condition(new, condition)
         add_index(new, like=store)
         refresh_every_outcome(new)  # Exclusions and flags belong to the post.
+        refresh_every_vote(new)
         if posts := new.value("SELECT count(DISTINCT post) FROM events WHERE question NOT NULL"):
             _log.warning(f'"{name}" has its decisions on {counted(posts, "post")} back.')
         return question_of(new)
@@ -159,7 +161,7 @@ def require_removable(store: Store) -> None:
 
 
 def remove_question(store: Store) -> None:
-    """With its labels and votes. Its decisions and guidelines stay, for `add_question`."""
+    """With its labels and votes. Its events and guidelines stay, for `add_question`."""
     with store.writing():
         require_removable(store)
         for table in set(QUESTION_TABLES) - {"guideline_versions"}:

@@ -64,10 +64,52 @@ def _new_rater(store: Store, name: str) -> int:
     return int(added.lastrowid or 0)
 
 
+def list_people(store: Store) -> list[StoredRater]:
+    """Those who have no role in any question, as they have not voted yet."""
+    rows = store.rows(
+        "SELECT id, name, key, excluded FROM main.raters WHERE id NOT IN (SELECT rater FROM roles)"
+    )
+    return [StoredRater(n, name, Role.HUMAN, None, key, bool(out)) for n, name, key, out in rows]
+
+
+def merged_into(store: Store, name: str) -> tuple[int, str] | None:
+    """The id and name of the rater that a former rater of this name was joined into."""
+    found: tuple[int, str] | None = store.execute(
+        """SELECT raters.id, raters.name FROM rater_changes JOIN main.raters ON raters.id = rater
+        WHERE other = ? ORDER BY rater_changes.id DESC""",
+        [name],
+    ).fetchone()
+    return found
+
+
+def add_person(store: Store, name: str, key: str | None = None) -> int:
+    """The id of the rater with this `key` or else this name, or of the one that it was joined into.
+
+    A new one has no role, and so is in no figure, until it votes.
+    """
+    is_nobody = "id IN (SELECT rater FROM roles WHERE role IN ('model', 'unknown'))"
+    with store.writing():
+        number = store.value(
+            f"""SELECT id FROM main.raters WHERE (key = ?1 AND NOT {is_nobody}) OR name = ?2
+            ORDER BY key IS NOT ?1""",
+            [key, name],
+        )
+        if number is None:
+            joined = merged_into(store, name)
+            return joined[0] if joined else _new_rater(store, name)
+        if store.value(f"SELECT {is_nobody} FROM main.raters WHERE id = ?", [number]):
+            raise InputError(f'"{name}" is the name of a model here, and not of a person.')
+        return int(number)
+
+
 def add_rater(store: Store, rater: Rater) -> int:
     """Add one whose name is free in this question, and return its id. Others may have it."""
     with store.writing():
-        elsewhere = store.execute("SELECT id, role FROM all_raters WHERE name = ?", [rater.name])
+        elsewhere = store.execute(
+            """SELECT id, coalesce(role, 'human') FROM main.raters LEFT JOIN roles ON rater = id
+            WHERE name = ?""",
+            [rater.name],
+        )
         number, role = elsewhere.fetchone() or (_new_rater(store, rater.name), rater.role)
         if (role == Role.MODEL) != (rater.role is Role.MODEL):
             raise InputError(
@@ -107,15 +149,40 @@ def remember_if_model(store: Store, rater: int) -> None:
         _remember(store, "former_models", names)
 
 
+_WORK = ("assignments", "sheets", "voters")
+"""The tables that keep a person in the project while they have no role."""
+
+
 def drop_role(store: Store, rater: int) -> None:
-    """Take a rater with no votes from the question, and from the project if it is in no other."""
-    if store.value("SELECT count(*) FROM roles WHERE rater = ?", [rater]) > 1:
-        store.execute("DELETE FROM roles WHERE rater = ? AND question = this_question()", [rater])
-        return
-    remember_if_model(store, rater)
-    store.execute("INSERT INTO removed_raters SELECT key FROM main.raters WHERE id = ?", [rater])
-    store.execute("DELETE FROM roles WHERE rater = ?", [rater])
-    store.execute("DELETE FROM main.raters WHERE id = ?", [rater])
+    """Take a rater with no votes from the question, and from the project if nothing else has it."""
+    if store.value("SELECT count(*) FROM roles WHERE rater = ?", [rater]) == 1:
+        remember_if_model(store, rater)
+    store.execute("DELETE FROM roles WHERE rater = ? AND question = this_question()", [rater])
+    _drop_if_unused(store, rater)
+
+
+def _drop_if_unused(store: Store, rater: int) -> None:
+    uses = " UNION ALL ".join(f"SELECT 1 FROM {x} WHERE rater = ?1" for x in ("roles", *_WORK))
+    if not store.value(uses, [rater]):
+        store.execute("DELETE FROM rater_columns WHERE rater = ?", [rater])
+        store.execute(
+            "INSERT INTO removed_raters SELECT key FROM main.raters WHERE id = ?", [rater]
+        )
+        store.execute("DELETE FROM main.raters WHERE id = ?", [rater])
+        store.advance("votes_revision")
+
+
+def pass_on_work(store: Store, rater: int, to: int | None) -> None:
+    """Give a person's assignments, vote events and columns to another, or to nobody.
+
+    Where both have a value in a column, the other keeps theirs.
+    """
+    for table in (*_WORK, "rater_columns"):
+        if to or table == "voters":
+            store.execute(f"UPDATE OR IGNORE {table} SET rater = ? WHERE rater = ?", [to, rater])
+        store.execute(f"DELETE FROM {table} WHERE rater = ?", [rater])
+    store.execute("DELETE FROM undo_stack WHERE voter = ?", [rater])
+    _drop_if_unused(store, rater)
 
 
 def rename_rater(store: Store, rater: int, name: str) -> None:
@@ -128,7 +195,9 @@ def rename_rater(store: Store, rater: int, name: str) -> None:
                 [key, name, key, rater],
             )
         if old := store.value(
-            "SELECT name FROM all_raters WHERE id = ? AND role != 'model'", [rater]
+            """SELECT name FROM main.raters WHERE id = ?
+            AND id NOT IN (SELECT rater FROM roles WHERE role = 'model')""",
+            [rater],
         ):
             _remember(store, "renamed", [old, name])
         remember_if_model(store, rater)

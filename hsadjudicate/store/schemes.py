@@ -57,7 +57,7 @@ def labels_are_used(store: Store) -> bool:
     """By a vote, a decision, even an undone one, a follow-up, or a model set up to give them."""
     return bool(
         store.value("""SELECT EXISTS (SELECT 1 FROM votes) OR EXISTS (SELECT 1 FROM set_aside_votes)
-            OR EXISTS (SELECT 1 FROM events WHERE kind = 'decision')
+            OR EXISTS (SELECT 1 FROM main.events WHERE question = this_question())
             OR EXISTS (SELECT 1 FROM questions WHERE parent = this_question())
             OR EXISTS (SELECT 1 FROM raters WHERE provenance NOT NULL)""")
     )

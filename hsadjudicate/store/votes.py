@@ -20,19 +20,23 @@ class StoredVote(NamedTuple):
     probabilities: tuple[float, ...] | None
     reason: str | None = None
     """An annotator's comment, or a model's explanation."""
+    round: str = ""
+    guidelines: str | None = None
+    """The key of the version that it was cast under, if that is known."""
 
 
 def votes_on(store: Store, posts: Iterable[int]) -> defaultdict[int, list[StoredVote]]:
     """Each post's votes, in order of rater id."""
     rows = store.rows(
-        f"""SELECT post, rater, label, spelling, probabilities, reason FROM votes
+        f"""SELECT post, rater, label, spelling, probabilities, reason,
+        iif(round, (SELECT name FROM rounds WHERE id = round), ''), guidelines FROM votes
         WHERE post {AMONG} ORDER BY post, rater""",
         [among(posts)],
     )
     found = defaultdict(list)
-    for post, rater, label, spelling, stored, reason in rows:
+    for post, rater, label, spelling, stored, *rest in rows:
         probabilities = tuple(json.loads(stored)) if stored else None
-        found[post].append(StoredVote(post, rater, label, spelling, probabilities, reason))
+        found[post].append(StoredVote(post, rater, label, spelling, probabilities, *rest))
     return found
 
 

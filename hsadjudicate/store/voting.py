@@ -12,12 +12,13 @@ from hsadjudicate.store.database import Store, now
 from hsadjudicate.store.index import reindex
 from hsadjudicate.store.non_votes import move_abstentions
 from hsadjudicate.store.outcomes import refresh_outcomes
-from hsadjudicate.store.posts import AMONG, among, count_posts
-from hsadjudicate.store.raters import StoredRater, drop_role, list_raters
+from hsadjudicate.store.posts import AMONG, among, count_posts, in_chunks
+from hsadjudicate.store.raters import StoredRater, drop_role, list_raters, pass_on_work
+from hsadjudicate.store.rounds import VoteRow, add_round, delete_votes, vote_rows, write_votes
 from hsadjudicate.store.votes import StoredVote, posts_voted_by
 
 _HERE = "question = this_question()"
-_ON_BOTH = "SELECT post FROM votes WHERE rater IN (?1, ?2) GROUP BY post HAVING count(*) = 2"
+_EVENTS = f"SELECT uuid FROM main.events WHERE kind = 'vote' AND {_HERE}"
 
 
 def votes_changed(store: Store, posts: Iterable[int]) -> None:
@@ -32,14 +33,21 @@ def votes_changed(store: Store, posts: Iterable[int]) -> None:
 def put_votes(store: Store, votes: Sequence[StoredVote]) -> None:
     """Add or replace votes that come from no file, with any reasons, in one transaction."""
     with store.writing():
-        store.execute_many(
-            """INSERT OR REPLACE INTO main.votes
-            VALUES (this_question(), ?, ?, ?, ?, ?, NULL, NULL, ?)""",
-            [
-                (post, rater, label, spelling, shares and json.dumps(shares), reason or None)
-                for post, rater, label, spelling, shares, reason in votes
-            ],
-        )
+        rounds = {name: add_round(store, name) for name in dict.fromkeys(x.round for x in votes)}
+        rows = [
+            VoteRow(
+                vote.post,
+                vote.rater,
+                vote.label,
+                vote.spelling,
+                json.dumps(vote.probabilities) if vote.probabilities else None,
+                reason=vote.reason or None,
+                round=rounds[vote.round],
+                guidelines=vote.guidelines,
+            )
+            for vote in votes
+        ]
+        write_votes(store, rows)
         store.execute_many(
             f"DELETE FROM main.non_votes WHERE {_HERE} AND post = ? AND rater = ?",
             [(vote.post, vote.rater) for vote in votes],
@@ -51,8 +59,12 @@ def clear_votes(store: Store, rater: int) -> None:
     """Drop all of a rater's votes and refusals, and its head."""
     with store.writing():
         posts = posts_voted_by(store, rater)
-        for table in ("votes", "non_votes", "heads"):
+        for table in ("votes", "earlier_votes", "non_votes", "heads"):
             store.execute(f"DELETE FROM main.{table} WHERE {_HERE} AND rater = ?", [rater])
+        if store.execute(
+            f"UPDATE voters SET rater = NULL WHERE rater = ? AND uuid IN ({_EVENTS})", [rater]
+        ).rowcount:
+            store.execute("DELETE FROM undo_stack WHERE voter = ?", [rater])
         votes_changed(store, posts)
 
 
@@ -123,7 +135,7 @@ def _record(store: Store, kind: str, rater: StoredRater, **details: object) -> i
 
 
 def _count_votes(store: Store, rater: StoredRater) -> int:
-    return int(store.value("SELECT count(*) FROM main.votes WHERE rater = ?", [rater.id]))
+    return int(store.value("SELECT count(*) FROM all_votes WHERE rater = ?", [rater.id]))
 
 
 def change_exclusion(store: Store, rater: StoredRater, excluded: bool, why: str) -> None:
@@ -134,10 +146,10 @@ def change_exclusion(store: Store, rater: StoredRater, excluded: bool, why: str)
 
 
 def differences(store: Store, first: StoredRater, second: StoredRater) -> list[Difference]:
-    """Each post once, with the first question on which they differ."""
+    """Each post once, with the first question on which they differ within a round."""
     rows = store.rows(
         """SELECT split, posts.id, a.label, b.label, min(question)
-        FROM main.votes AS a JOIN main.votes AS b USING (question, post)
+        FROM all_votes AS a JOIN all_votes AS b USING (question, post, round)
         JOIN posts ON number = post WHERE a.rater = ? AND b.rater = ? AND a.label != b.label
         GROUP BY post ORDER BY post""",
         [first.id, second.id],
@@ -145,22 +157,36 @@ def differences(store: Store, first: StoredRater, second: StoredRater) -> list[D
     return [Difference(*row) for *row, _ in rows]
 
 
+def _set_aside(store: Store, rows: Sequence[VoteRow], name: str, change: int) -> None:
+    store.execute_many(
+        "INSERT INTO main.set_aside_votes VALUES (this_question(), ?, ?, ?, ?, ?, ?, ?)",
+        [(change, x.post, name, x.label, x.spelling, x.reason, x.round) for x in rows],
+    )
+    store.execute_many(
+        f"""UPDATE voters SET rater = NULL
+        WHERE rater = ? AND round = ? AND uuid IN ({_EVENTS} AND post = ?)""",
+        [(x.rater, x.round, x.post) for x in rows],
+    )
+
+
 def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, change: int) -> None:
-    posts, pair = posts_voted_by(store, other), [dropped.id, into + other - dropped.id]
-    doubled = f"FROM main.votes WHERE {_HERE} AND rater = ?1 AND post IN ({_ON_BOTH})"
+    posts = posts_voted_by(store, other)
+    for chunk in in_chunks(posts):
+        rows = [row for row in vote_rows(store, chunk) if row.rater in (into, other)]
+        joined: dict[tuple[int, int], VoteRow] = {}
+        aside = []
+        for row in sorted(rows, key=lambda row: row.rater == dropped.id):
+            kept = joined.setdefault((row.post, row.round), row)
+            if kept is not row:
+                aside.append(row)
+                if kept.label == row.label and not kept.reason and not kept.annotated:
+                    joined[row.post, row.round] = kept._replace(reason=row.reason)
+        _set_aside(store, aside, dropped.name, change)
+        delete_votes(store, rows)
+        write_votes(store, [row._replace(rater=into) for row in joined.values()])
     store.execute(
-        f"""INSERT INTO main.set_aside_votes
-        SELECT question, ?3, post, ?4, label, spelling, reason {doubled}""",
-        [*pair, change, dropped.name],
+        f"UPDATE voters SET rater = ? WHERE rater = ? AND uuid IN ({_EVENTS})", [into, other]
     )
-    store.execute(
-        """UPDATE main.votes AS kept SET reason = other.reason FROM votes AS other
-        WHERE other.rater = ?1 AND kept.rater = ?2 AND kept.question = other.question
-        AND kept.post = other.post AND kept.label = other.label AND kept.reason IS NULL""",
-        pair,
-    )
-    store.execute(f"DELETE {doubled}", pair)
-    store.execute(f"UPDATE main.votes SET rater = ? WHERE {_HERE} AND rater = ?", [into, other])
     move_abstentions(store, other, into)
     role = store.value("SELECT role FROM raters WHERE id = ?", [other])
     remove_rater(store, other)
@@ -173,7 +199,7 @@ def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, chan
 
 
 def merge_raters(store: Store, into: StoredRater, other: StoredRater, kept: StoredRater) -> None:
-    """In every question. Where both voted on a post, the vote that is not `kept` is set aside.
+    """In every question. Of two votes on a post in one round, the one not `kept` is set aside.
 
     If their labels are alike and only that vote has a reason, the other takes it over.
     """
@@ -189,13 +215,4 @@ def merge_raters(store: Store, into: StoredRater, other: StoredRater, kept: Stor
         for question in store.each_question():
             if any(rater.id == other.id for rater in list_raters(question)):
                 _merge_votes(question, into.id, other.id, dropped, change)
-
-
-def merged_into(store: Store, name: str) -> tuple[int, str] | None:
-    """The id and name of the rater that a former rater of this name was joined into."""
-    found: tuple[int, str] | None = store.execute(
-        """SELECT raters.id, raters.name FROM rater_changes JOIN main.raters ON raters.id = rater
-        WHERE other = ? ORDER BY rater_changes.id DESC""",
-        [name],
-    ).fetchone()
-    return found
+        pass_on_work(store, other.id, into.id)

@@ -163,7 +163,6 @@ def test_merge_matches_posts_by_split_and_id_not_by_row(run):
 @pytest.mark.parametrize(
     ("other", "difference"),
     [
-        ({"votes": VOTES[:5]}, '1 post only in hsadjudicate.db, such as "p6"'),
         ({"votes": [*VOTES, "NNNN"]}, '1 post only in other.db, such as "p7"'),
         ({"texts": ["edited"]}, '1 post with different text, such as "p1"'),
         ({"options": ["--labels", "NOT,HATE,OFFN,SPAM"]}, "has NOT,HATE,OFFN,SPAM"),

@@ -1,0 +1,99 @@
+"""The columns that vary within a post, and so choose votes: the round, an annotator's, a vote's."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hsadjudicate.store.columns import list_columns, varying_posts
+from hsadjudicate.store.database import Store
+from hsadjudicate.store.rounds import has_rounds, list_rounds
+from hsadjudicate.text import fold
+
+ROUND = "round"
+_OWN = "vote_columns"
+
+
+class ColumnKind(StrEnum):
+    ROUND = "round"
+    ANNOTATOR = "annotator"
+    VOTE = "vote"
+
+
+@dataclass(frozen=True)
+class VoteColumn:
+    name: str
+    kind: ColumnKind
+    values: tuple[str, ...]
+    """Rounds in their order, and others sorted. A vote may also have none, which is ''."""
+
+    def cell(self) -> tuple[str, list[str]]:
+        """SQL for the value of a row named `vote`, and its parameters."""
+        if self.kind is ColumnKind.ROUND:
+            return "(SELECT name FROM rounds WHERE id = vote.round)", []
+        if self.kind is ColumnKind.ANNOTATOR:
+            value = "value FROM rater_columns WHERE rater = vote.rater AND name = ?"
+        else:
+            value = "trim(value) FROM json_each(vote.extra) WHERE key = ?"
+        return f"coalesce((SELECT {value}), '')", [self.name]
+
+
+def set_rater_columns(store: Store, rater: int, values: Mapping[str, str]) -> None:
+    """Give an annotator these values. An empty one removes theirs."""
+    with store.writing():
+        for name, value in values.items():
+            store.execute("DELETE FROM rater_columns WHERE rater = ? AND name = ?", [rater, name])
+            if value := value.strip():
+                store.execute("INSERT INTO rater_columns VALUES (?, ?, ?)", [rater, name, value])
+        store.advance("votes_revision")
+
+
+def rater_columns(store: Store) -> dict[str, dict[int, str]]:
+    """Each of the annotators' columns, with its value by the rater's id."""
+    found: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for rater, name, value in store.rows("SELECT * FROM rater_columns ORDER BY name, rater"):
+        found[name][rater] = value
+    return dict(found)
+
+
+def _own_columns(store: Store) -> list[str]:
+    return list(json.loads(store.setting(_OWN) or "[]"))
+
+
+def note_vote_columns(store: Store, names: Iterable[str]) -> None:
+    """List the keys that `votes.extra` has gained. Call it while writing."""
+    if (every := list(dict.fromkeys([*_own_columns(store), *names]))) != _own_columns(store):
+        store.set_setting(_OWN, json.dumps(every))
+        store.advance("votes_revision")
+
+
+def list_vote_columns(store: Store) -> dict[str, ColumnKind]:
+    """Less any whose name is that of a column with one value for each post."""
+    annotators = store.values("SELECT DISTINCT name FROM rater_columns ORDER BY name")
+    found = dict.fromkeys(annotators, ColumnKind.ANNOTATOR)
+    found |= dict.fromkeys(_own_columns(store), ColumnKind.VOTE)
+    if has_rounds(store):
+        found = {ROUND: ColumnKind.ROUND} | {k: v for k, v in found.items() if fold(k) != ROUND}
+    of_posts = found.keys() & list_columns(store) if found else ()
+    return {k: v for k, v in found.items() if k not in of_posts or len(varying_posts(store, k))}
+
+
+def find_vote_column(store: Store, typed: str) -> VoteColumn | None:
+    """The one of this name, or else the only one that differs in case or outer spaces."""
+    kinds = list_vote_columns(store)
+    alike = [name for name in kinds if fold(name.strip()) == fold(typed.strip())]
+    if typed not in kinds and (len(alike) != 1 or typed in list_columns(store)):
+        return None
+    name = typed if typed in kinds else alike[0]
+    if kinds[name] is ColumnKind.ROUND:
+        values = [each.name for each in list_rounds(store)]
+    elif kinds[name] is ColumnKind.ANNOTATOR:
+        values = sorted(set(rater_columns(store)[name].values()))
+    else:
+        values = store.values(
+            """SELECT DISTINCT trim(value) FROM all_votes, json_each(extra)
+            WHERE key = ? ORDER BY 1""",
+            [name],
+        )
+    return VoteColumn(name, kinds[name], tuple(filter(None, values)))
