@@ -31,7 +31,7 @@ from hsadjudicate.formats.table import (
 )
 from hsadjudicate.text import listed_some
 
-_MAX_ROWS, _MAX_CHARS = 1_048_576, 32_767
+_MAX_ROWS, MAX_CHARS = 1_048_576, 32_767
 # A workbook spells what XML cannot hold as _xHHHH_, and openpyxl leaves that to its caller.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _ESCAPE = re.compile("_x(?![dD][89a-fA-F])([0-9A-Fa-f]{4})_")
@@ -224,12 +224,21 @@ def write_xlsx(path: Path, header: Sequence[str], rows: Iterable[Sequence[object
             if number > _MAX_ROWS:
                 raise _too_big(f"{_MAX_ROWS:,} rows")
             sheet.append([_cell(sheet, number, value) for value in row])
-        # `book.save` would leave the zip open after a failure, to fail again as Python ends.
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-            ExcelWriter(book, archive).write_data()
+        save_workbook(book, path)
     except BaseException:
         _abandon(sheet)
         raise
+
+
+def save_workbook(book: openpyxl.Workbook, path: Path) -> None:
+    """`book.save` would leave the zip open after a failure, to fail again as Python ends."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        ExcelWriter(book, archive).write_data()
+
+
+def escaped(text: str) -> str:
+    """The text as a workbook stores it."""
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def _abandon(sheet: Any) -> None:
@@ -243,9 +252,9 @@ def _abandon(sheet: Any) -> None:
 def _cell(sheet: Any, number: int, value: object) -> object:
     if value is None or isinstance(value, float):
         return value
-    text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", cell_text(value))
-    if len(text) > _MAX_CHARS:
-        raise _too_big(f"{_MAX_CHARS:,} characters in a cell, and row {number} has more")
+    text = escaped(cell_text(value))
+    if len(text) > MAX_CHARS:
+        raise _too_big(f"{MAX_CHARS:,} characters in a cell, and row {number} has more")
     cell = WriteOnlyCell(sheet, text)
     cell.data_type, cell.number_format = "s", "@"
     return cell

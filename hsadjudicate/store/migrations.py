@@ -499,7 +499,9 @@ CREATE TABLE sheets (
     key TEXT PRIMARY KEY,
     rater INTEGER NOT NULL REFERENCES raters (id),
     round INTEGER NOT NULL REFERENCES rounds (id),
-    guidelines TEXT NOT NULL  -- JSON: the key of the version that it shows, by the question's id
+    guidelines TEXT NOT NULL,  -- JSON: the key of the version that it shows, by the question's id
+    name TEXT NOT NULL,  -- the rater's, when it was handed out
+    headers TEXT NOT NULL  -- JSON: its columns, each with its question's id or null
 ) STRICT;
 """)
 
