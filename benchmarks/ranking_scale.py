@@ -17,6 +17,7 @@ from tabulate import tabulate
 import hsadjudicate
 from benchmarks.review import LABELS, build
 from hsadjudicate.state.loading import load_state
+from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
@@ -58,7 +59,7 @@ def main() -> None:
             snapshot = load_state(store)
             times = {"post by post": seconds(lambda: post_by_post(store, snapshot))}
             for name in ("the first time", "after that"):
-                times[name] = seconds(lambda: Selector(snapshot, CHOSEN).rank(store))
+                times[name] = seconds(lambda: Selector(snapshot, Scope(raters=CHOSEN)).rank(store))
     rows = [[name, took, times["post by post"] / took] for name, took in times.items()]
     print(tabulate(rows, ["", "s", "times the peer's speed"], floatfmt=".1f"))
 

@@ -49,7 +49,7 @@ def applying_votes(store: Store, state: QuestionState, posts: Ints) -> Iterator[
     """For each post in turn, in order of rater id."""
     left_out = left_out_raters(state)
     for chunk in in_chunks(posts):
-        stored = votes_on(store, chunk)
+        stored = votes_on(store, chunk, state.choice)
         for post in chunk:
             closing = state.follow_up and left_out(int(state.pattern[post]))
             yield [v for v in stored[post] if v.rater not in closing] if closing else stored[post]

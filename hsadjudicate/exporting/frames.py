@@ -34,8 +34,7 @@ def votes(store: Store, state: QuestionState, scope: Scope) -> pd.DataFrame:
     rows = []
     labels, numbers = state.scheme.labels, np.flatnonzero(scope.mask(state))
     raters = {state.raters[n].id: state.raters[n] for n in scope.chosen(state)}
-    if scope.raters is None:
-        raters |= {rater.id: rater for rater in state.excluded}
+    raters |= {rater.id: rater for rater in scope.excluded_raters(state)}
     unknown, cast = (np.nan,) * len(labels), applying_votes(store, state, numbers)
     for chunk in in_chunks(numbers):
         for post in map(get_posts(store, chunk).__getitem__, chunk):

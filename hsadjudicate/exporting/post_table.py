@@ -76,7 +76,7 @@ class _QuestionColumns:
         chosen, labels = scope.chosen(state), state.scheme.labels
         raters = [state.raters[number] for number in chosen]
         self._vote_columns = VoteColumns(state, chosen)
-        self._excluded = state.excluded if scope.raters is None else ()
+        self._excluded = scope.excluded_raters(state)
         self._voters = (*raters, *self._excluded)
         self._adjudicators = list_adjudicators(store)
         has_conflict = ((state.follow_up or state).marks & int(Mark.CONFLICT)).any()
@@ -150,12 +150,13 @@ class _QuestionColumns:
         (store, state, _), numbers = self._asked, np.array(chunk)
         undecided, unknown = self._decisions(History()), [None] * len(state.scheme.labels)
         scored = [rater for rater in self._voters if rater.id in self._scored]
-        probabilities = vote_cells(store, "probabilities", chunk, scored)
-        reasons = vote_cells(store, "reason", chunk, self._explaining)
+        choice = self._asked.state.choice
+        probabilities = vote_cells(store, "probabilities", chunk, scored, choice)
+        reasons = vote_cells(store, "reason", chunk, self._explaining, choice)
         patterns = state.pattern[numbers].tolist()
         closing = set().union(*map(self._left_out, set(patterns)))
         unread = [rater for rater in self._voters if rater.excluded or rater.id in closing]
-        stored = vote_cells(store, "label", chunk, unread)
+        stored = vote_cells(store, "label", chunk, unread, choice)
         for number, pattern, final, source, decided, stale, applies in zip(
             chunk,
             patterns,

@@ -111,7 +111,9 @@ def _listed(store: Store, states: States, given: Given, **filters: Any) -> Ints:
         except InputError:
             return np.empty(0, dtype=np.int64)
     name = adjudicator_name(given.get("adjudicator")) if selection.shard else None
-    return select_on_any(store, states, scope, selection.settled(), name)
+    return select_on_any(
+        store, scope.with_its_votes(store, states), scope, selection.settled(), name
+    )
 
 
 def _settle_conflicts(store: Store, states: States, given: Given) -> NextStep | None:

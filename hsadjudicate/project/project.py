@@ -229,16 +229,18 @@ class Project:
 
     @contextmanager
     def _reading_question(self, scope: Scope) -> Iterator[tuple[QuestionState, Scope]]:
-        """`_reading_state`, with the scope settled on it."""
+        """`_reading_state`, with the scope settled on it, and only the votes that it chooses."""
         with self._reading_state() as state:
-            yield state, scope.settled(self.store, state)
+            scope = scope.settled(self.store, state)
+            yield scope.with_its_votes(self.store, [state])[0], scope
 
     @contextmanager
     def _reading_questions(self, scope: Scope) -> Iterator[tuple[list[QuestionState], list[Scope]]]:
         """`_reading_all`, with a scope for each."""
         with self._reading_all() as states:
             each = zip(scope.for_each(states), states, strict=True)
-            yield states, [own.settled(self.store, state) for own, state in each]
+            scopes = [own.settled(self.store, state) for own, state in each]
+            yield scopes[0].with_its_votes(self.store, states), scopes
 
     @contextmanager
     def _importing(self, dry_run: bool = False) -> Iterator[Store]:
@@ -463,7 +465,8 @@ class Project:
             raise InputError("--question and --all-questions do not go together. Leave out one.")
         with self._reading_question(scope) as (first, known):
             others = self._named_or_all()[1:]
-            states = [first, *map(self._state, others if options.all_questions else ())]
+            further = [self._state(each) for each in others if options.all_questions]
+            states = [first, *known.with_its_votes(self.store, further)]
             posts = self._select(states, known, selection.settled(everything=True), adjudicator)
             names = [] if options.all_questions else [question_of(each).name for each in others]
             asked = Asked.each(self.store, states, known)

@@ -147,7 +147,7 @@ def card(store: Store, state: LiveQuestion, viewer: Viewer, number: int) -> Full
     if not row.visibility.votes:
         return FullPost(row, store.question)
     chosen = {rater.id: rater for rater in state.selector.raters}
-    cast = {vote.rater: vote for vote in votes_on(store, [number])[number]}
+    cast = {vote.rater: vote for vote in votes_on(store, [number], snapshot.choice)[number]}
     applying = {snapshot.raters[rater].id for rater in row.votes}
     closed = {rater for rater in cast if rater not in applying} if snapshot.follow_up else set()
     votes = tuple(

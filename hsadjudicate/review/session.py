@@ -309,7 +309,15 @@ class Session:
 
     def show(self, selection: Filter, scope: Scope) -> None:
         """List other posts, from the first that is pending. A bad filter changes nothing."""
-        self._list(selection, scope)
+        before = self.loaded
+        scope.load(self._store, self.leading.snapshot)
+        try:
+            if scope.vote_columns(self.leading.snapshot) != before.vote_columns:
+                self._take(self._load(self._store, scope))
+            self._list(selection, scope)
+        except InputError:
+            self._take(before)
+            raise
         self._hand = None
         self.aim.choose()
 

@@ -7,7 +7,9 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.records import Role
 from hsadjudicate.store.columns import CodedColumn, read_column, require_one_value
 from hsadjudicate.store.database import Store
-from hsadjudicate.text import fold, nearest, one_line
+from hsadjudicate.store.vote_choice import Term
+from hsadjudicate.store.vote_columns import ColumnKind, VoteColumn, find_vote_column
+from hsadjudicate.text import bare_name, fold, nearest, one_line
 
 Values = tuple[str, ...]
 
@@ -24,6 +26,20 @@ def resolve_value(column: CodedColumn, typed: str) -> str:
     what = f'"{one_line(typed)}"' if typed else "an empty cell"
     known = nearest(typed, used) if used else "It is empty on every post."
     raise InputError(f'No post has {what} in the column "{one_line(column.name)}". {known}')
+
+
+def resolve_vote_value(column: VoteColumn, typed: str) -> str:
+    """The same for a vote's column. Rounds are also found whatever their punctuation."""
+    key = bare_name if column.kind is ColumnKind.ROUND else fold
+    alike = [value for value in column.values if key(value) == key(typed)]
+    if not typed or typed in alike:
+        return typed
+    if len(alike) == 1:
+        return alike[0]
+    raise InputError(
+        f'No vote has "{one_line(typed)}" in the column "{one_line(column.name)}". '
+        f"{nearest(typed, column.values)}"
+    )
 
 
 def commonest(
@@ -43,8 +59,11 @@ class Columns:
         self._small: dict[str, CodedColumn] = {}
         self._latest: CodedColumn | None = None
         self._masks: dict[tuple[str, Values], NDArray[np.bool_]] = {}
-        self.settling: dict[tuple[int, str], frozenset[Role]] = {}
-        """By a question's id and a column that has picked posts: whose votes it restates."""
+        self.of_votes: dict[str, VoteColumn] = {}
+        """Those of the columns given to `load` that are the votes', and not the posts'."""
+        self._voters: dict[tuple[str, Values], frozenset[int]] = {}
+        self.settling: dict[tuple[int, str, Values], frozenset[Role]] = {}
+        """By a question's id, a column and its chosen values: whose votes it restates."""
 
     def read(self, store: Store, name: str) -> CodedColumn:
         """A column by which to group or choose posts. Each post must have one value in it."""
@@ -67,12 +86,27 @@ class Columns:
 
     def load(self, store: Store, name: str, values: Values) -> None:
         """Make `having` ready for these values. One that no post has matches none."""
-        if (name, values) not in self._masks:
+        if (name, values) in self._masks:
+            return
+        if of_votes := find_vote_column(store, name):
+            self.of_votes[name] = of_votes
+            posts, self._voters[name, values] = Term.of(store, of_votes, values).posts_and_raters(
+                store
+            )
+            self._masks[name, values] = np.bincount(posts, minlength=self._posts)[: self._posts] > 0
+        else:
             column, chosen = self._read(store, name), set(values)
             wanted = np.fromiter(map(chosen.__contains__, column.values), np.bool_)
             self._masks[name, values] = wanted[column.codes]
 
-    def codes(self, store: Store, name: str) -> NDArray[np.integer]:
+    def voters(self, name: str, values: Values) -> frozenset[int]:
+        """For one of `of_votes`: the ids of the raters who have any such vote, or are spared."""
+        return self._voters[name, values]
+
+    def codes(self, store: Store, name: str, values: Values) -> NDArray[np.integer]:
+        """What tells the posts apart by a column that was given to `load`."""
+        if name in self.of_votes:
+            return self._masks[name, values].view(np.int8)
         return self._read(store, name).codes
 
     def having(self, name: str, values: Values) -> NDArray[np.bool_]:

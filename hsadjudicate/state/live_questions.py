@@ -21,7 +21,7 @@ class LiveQuestion:
 
     def __init__(self, snapshot: QuestionState, scope: Scope, own: OwnAnswers | None) -> None:
         self.snapshot, self.question, self.scope, self.own = snapshot, snapshot.question, scope, own
-        self.selector = Selector(snapshot, scope.raters)
+        self.selector = Selector(snapshot, scope)
         self._members: list[LiveState] = []
         self._behind: list[tuple[LiveState, Ints, Ints]] = []
         """Figures that have yet to follow the last decisions, with `follow`'s arguments."""
@@ -54,7 +54,7 @@ class LiveQuestion:
     def selector_for(self, scope: Scope) -> Selector:
         """The selector in use, with the orders that it keeps, unless the scope has other raters."""
         same = scope.chosen(self.snapshot) == self.selector.chosen
-        return self.selector if same else Selector(self.snapshot, scope.raters)
+        return self.selector if same else Selector(self.snapshot, scope)
 
     def use(self, scope: Scope, selector: Selector) -> None:
         if scope != self.scope:
@@ -73,10 +73,17 @@ class LiveQuestions:
         self.every: list[LiveQuestion] = []
         """Those asked and their ancestors, parents first."""
         with (store := asked[0]).reading():
-            own = load_own_answers(store, [load_state(each, loaded) for each in asked], by)
+            for each in asked:
+                load_state(each, loaded)
             states = [loaded[number] for number in sorted(loaded)]
+            for state in states:
+                scope.load(store.on(state.question.id), state)
+            self.vote_columns = scope.vote_columns(states[0])
+            """What chose the votes that it holds."""
+            states = scope.with_its_votes(store, states)
+            by_id = {state.question.id: state for state in states}
+            own = load_own_answers(store, [by_id[each.question] for each in asked], by)
             for state, its in zip(states, scope.for_each(states), strict=True):
-                its.load(store.on(state.question.id), state)
                 self.every.append(LiveQuestion(state, its, own.get(state.question.id)))
         ids = {each.question for each in asked}
         self.asked = [each for each in self.every if each.question.id in ids]

@@ -23,6 +23,7 @@ from hsadjudicate.store.non_votes import NonVotes
 from hsadjudicate.store.outcomes import Mark, Outcomes
 from hsadjudicate.store.raters import StoredRater
 from hsadjudicate.store.rule import FinalRule
+from hsadjudicate.store.vote_choice import VoteChoice
 from hsadjudicate.text import listed_some
 
 Posts = Ints | slice
@@ -135,6 +136,10 @@ class QuestionState(ABC):
     columns: Columns
     follow_up: FollowUp | None
     ignores_exclusions: bool = False
+    choice: VoteChoice | None = None
+    """Which votes it holds, if not all those that count."""
+    counting: "QuestionState | None" = None
+    """With a `choice`: the question with the votes that count, which give the final labels."""
     _derived: list["QuestionState"] = field(default_factory=list, init=False)
     """The states that were made from this one, and follow its decisions."""
 
@@ -149,6 +154,13 @@ class QuestionState(ABC):
     @cached_property
     def patterns(self) -> Patterns:
         return self.all_patterns.of_raters([True] * len(self.raters) + [False] * len(self.excluded))
+
+    @cached_property
+    def _example(self) -> Ints:
+        """A post of each pattern. Nothing reads a pattern that no post has any more."""
+        example = np.zeros(self.patterns.size, np.int64)
+        example[self.pattern] = np.arange(len(self))
+        return example
 
     @property
     def parent(self) -> "QuestionState | None":
@@ -255,6 +267,7 @@ class QuestionState(ABC):
         if self.follow_up:
             whole.follow_up = replace(self.follow_up, parent=self.follow_up.parent.with_excluded)
         whole.ignores_exclusions, whole._derived = True, []
+        whole.counting = None if self.counting is None else self.counting.with_excluded
         self._without_exclusions(whole)
         return whole
 

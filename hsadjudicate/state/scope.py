@@ -11,13 +11,17 @@ from hsadjudicate.agreement.counts import Counts, Ints, Mask
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import as_list
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Role
-from hsadjudicate.state.columns import resolve_value
+from hsadjudicate.state.chosen_votes import with_votes
+from hsadjudicate.state.columns import resolve_value, resolve_vote_value
+from hsadjudicate.state.loading import Loaded
 from hsadjudicate.state.question_state import EVERY, Posts, QuestionState
 from hsadjudicate.state.scope_options import ScopeOptions, as_where, by_column
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.columns import list_columns, resolve_column
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.raters import StoredRater
+from hsadjudicate.store.vote_columns import ColumnKind, find_vote_column, list_vote_columns
 
 RATER_GROUPS = {"humans": PEOPLE, "annotators": ANNOTATORS, "models": frozenset({Role.MODEL})}
 """Words that choose raters by role. A rater who has one as a name comes first."""
@@ -63,8 +67,12 @@ class Scope(ScopeOptions):
         """With columns and values as the posts spell them, and loaded. Unknown ones are refused."""
         where = []
         for pair in self.where:
-            typed, value = _with_whole_name(list_columns(store), *pair)
-            column = snapshot.columns.read(store, resolve_column(store, typed))
+            of_votes = list(list_vote_columns(store))
+            typed, value = _with_whole_name([*list_columns(store), *of_votes], *pair)
+            if found := find_vote_column(store, typed):
+                where.append((found.name, resolve_vote_value(found, value)))
+                continue
+            column = snapshot.columns.read(store, resolve_column(store, typed, of_votes))
             where.append((column.name, resolve_value(column, value)))
         scope = replace(self, where=as_where(where))
         scope.load(store, snapshot)
@@ -75,9 +83,23 @@ class Scope(ScopeOptions):
         columns = snapshot.columns
         for column, values in by_column(self.where).items():
             columns.load(store, column, values)
-            if (key := (snapshot.question.id, column)) not in columns.settling:
+            if (key := (snapshot.question.id, column, values)) not in columns.settling:
                 checks = members_of(snapshot)[0].checks
-                columns.settling[key] = checks.settling(columns.codes(store, column))
+                columns.settling[key] = checks.settling(columns.codes(store, column, values))
+
+    def vote_columns(self, snapshot: QuestionState) -> dict[str, tuple[str, ...]]:
+        """Those of a loaded scope's columns that need `with_votes`. An annotator's needs none."""
+        of_votes = snapshot.columns.of_votes
+        return {
+            name: values
+            for name, values in by_column(self.where).items()
+            if name in of_votes and of_votes[name].kind is not ColumnKind.ANNOTATOR
+        }
+
+    def with_its_votes(self, store: Store, states: Sequence[QuestionState]) -> list[QuestionState]:
+        """The questions with only the votes that a loaded scope chooses."""
+        done: Loaded = {}
+        return [with_votes(store, state, self.vote_columns(state), done) for state in states]
 
     @property
     def has_every_post(self) -> bool:
@@ -101,6 +123,19 @@ class Scope(ScopeOptions):
 
     def chosen(self, snapshot: QuestionState) -> list[int]:
         """The numbers of the raters in scope, in the project's order."""
+        return [n for n in self._named(snapshot) if self._has_votes(snapshot, snapshot.raters[n])]
+
+    def excluded_raters(self, snapshot: QuestionState) -> list[StoredRater]:
+        """Those whose votes an export gives all the same."""
+        everyone = snapshot.excluded if self.raters is None else ()
+        return [rater for rater in everyone if self._has_votes(snapshot, rater)]
+
+    def _has_votes(self, snapshot: QuestionState, rater: StoredRater) -> bool:
+        """Whether each of the votes' columns in `where` leaves them any."""
+        columns, chosen = snapshot.columns, by_column(self.where).items()
+        return all(rater.id in columns.voters(*x) for x in chosen if x[0] in columns.of_votes)
+
+    def _named(self, snapshot: QuestionState) -> list[int]:
         raters = snapshot.raters
         if self.raters is None:
             return list(range(len(raters)))
@@ -130,7 +165,7 @@ class Scope(ScopeOptions):
     def settling(self, snapshot: Snapshot) -> frozenset[Role]:
         """The roles whose votes are restated by what picks the scope's posts."""
         settling, question = snapshot.columns.settling, snapshot.question.id
-        found = [settling[question, column] for column in by_column(self.where)]
+        found = [settling[question, *each] for each in by_column(self.where).items()]
         found += [] if self.split is None else [snapshot.checks.settling_splits]
         return frozenset().union(*found)
 

@@ -1,6 +1,6 @@
 """Which posts and raters were asked for, as flags and in words. Imports nothing heavy."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,8 +65,8 @@ def where_option() -> Any:
     """The field of --where, which `infer` has too."""
     return option(
         "--where COLUMN=VALUE",
-        "Only posts with this value in a column of their own. Two values of one column mean "
-        "either.",
+        "Only posts with this value, or votes if it is their round or an annotator's column. Two "
+        "values of one column mean either.",
         (),
         many=True,
         read=as_where,
@@ -89,12 +89,17 @@ class ScopeOptions(Options):
         """All that narrows the posts but the split, in words that can follow "posts where"."""
         return in_words(self.where, whole=whole)
 
-    def describe(self) -> str:
-        """The posts, for a caption: `split test`, or `posts where target is “women”`."""
+    def describe(self, of_votes: Collection[str] = ()) -> str:
+        """For a caption: `split test`, or `posts where target is “women”`.
+
+        `of_votes` has the columns that choose votes.
+        """
         if not (conditions := self.conditions()):
             return self.describe_split()
-        posts = "posts" if self.split is None else self.describe_split()
-        return f"{posts} where {conditions}"
+        chooses_votes = any(column in of_votes for column, _ in self.where)
+        what = [] if self.split is None else [self.describe_split()]
+        what += ["votes"] if chooses_votes else []
+        return f"{', '.join(what) or 'posts'} where {conditions}"
 
     def describe_split(self) -> str:
         return "all splits" if self.split is None else f"split {self.split}"

@@ -118,9 +118,9 @@ def rank_scores(store: Store, state: QuestionState, chosen: Sequence[int]) -> In
 class Selector:
     """Filters one snapshot for one set of raters, keeping what is slow to work out."""
 
-    def __init__(self, snapshot: QuestionState, raters: tuple[str, ...] | None) -> None:
+    def __init__(self, snapshot: QuestionState, scope: Scope) -> None:
         self.snapshot = snapshot
-        self.chosen = Scope(raters=raters).chosen(snapshot)
+        self.chosen = scope.chosen(snapshot)
         self.raters = [snapshot.raters[number] for number in self.chosen]
         self.models = [n for n in self.chosen if snapshot.raters[n].role is Role.MODEL]
         self.named = [n for n in self.chosen if snapshot.raters[n].role is not Role.UNKNOWN]
@@ -430,7 +430,7 @@ def select_on_any(
     by = Adjudicator(adjudicator, audit=selection.audit) if adjudicator else None
     own = load_own_answers(store, states, by)
     questions = [
-        QuestionList(Selector(state, each.raters), each, own.get(state.question.id))
+        QuestionList(Selector(state, each), each, own.get(state.question.id))
         for state, each in zip(states, scope.for_each(states), strict=True)
     ]
     return select_for_each(store, questions, selection, adjudicator)[0]

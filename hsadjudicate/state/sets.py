@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
+from hsadjudicate.agreement.counts import NO_LABEL, Labels, Mask, Patterns
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.final_labels import Undecided
 from hsadjudicate.state.question_state import EVERY, LABELLED, Posts, QuestionState
@@ -65,7 +65,13 @@ class SetSnapshot(QuestionState):
         votes = replace(self.all_patterns, label=_bit(self.all_patterns.label, position))
         follow_up = self.follow_up
         above = [follow_up.closed, follow_up.unasked] if follow_up else []
-        kind, example = Patterns.alike(votes, *above)
+        counting = None if self.counting is None else members_of(self.counting)[position]
+        finer = (
+            []
+            if counting is None
+            else [counting.all_patterns.take(counting.pattern[self._example])]
+        )
+        kind, example = Patterns.alike(votes, *above, *finer)
         if follow_up:
             closed, unasked = (each.take(example) for each in above)
             follow_up = replace(follow_up, closed=closed, unasked=unasked)
@@ -75,6 +81,7 @@ class SetSnapshot(QuestionState):
             "all_patterns": votes.take(example),
             "decided": np.empty(len(self), np.int8),
             "follow_up": follow_up,
+            "counting": counting,
         }
         member = Member(**self._fields() | own, position=position, sets=self.decided)
         member.set_checks = lambda: self.checks
@@ -89,13 +96,6 @@ class SetSnapshot(QuestionState):
     def by_pattern(self, member: Snapshot, values: Labels) -> Labels:
         """What a member has for each of its patterns, for each of the set's."""
         return np.asarray(values[member.pattern[self._example]])
-
-    @cached_property
-    def _example(self) -> Ints:
-        """A post of each pattern. Nothing reads a pattern that no post has any more."""
-        example = np.zeros(self.patterns.size, np.int64)
-        example[self.pattern] = np.arange(len(self))
-        return example
 
     def joined(self, labels: Sequence[Labels]) -> tuple[Labels, Mask]:
         """Per pattern: the set of each member's label by its patterns, and whether all have one."""

@@ -45,7 +45,7 @@ class Snapshot(QuestionState):
     """A single choice, or one member of a set."""
 
     set_checks: Callable[[], VoteChecks] | None = None
-    """Gives the checks of the set that it is a member of."""
+    """Gives the checks, where they are not its own: for a member, those of its set."""
 
     def has_any(self, codes: Labels, labels: Sequence[str]) -> Mask:
         wanted = [label in labels for label in self.scheme.labels]
@@ -77,6 +77,9 @@ class Snapshot(QuestionState):
             "marks": np.empty_like(self.marks),
             "follow_up": None,
             "set_checks": self.set_checks,
+            "counting": self.counting._with_closed_as(scheme, label)
+            if isinstance(self.counting, Snapshot)
+            else None,
         }
         whole = _WithNotApplicable(
             **self._fields() | own,
@@ -108,6 +111,11 @@ class Snapshot(QuestionState):
 
     @cached_property
     def undecided(self) -> Undecided:
+        if (counting := self.counting) is not None:
+            patterns = counting.pattern[self._example]
+            return Undecided(
+                counting.undecided.final[patterns], counting.undecided.origin[patterns]
+            )
         return undecided_labels(self.tallies, self.reference_vote, self.rule.min_share)
 
     def _without_exclusions(self, whole: Self) -> None:

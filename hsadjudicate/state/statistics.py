@@ -297,7 +297,8 @@ def _with_excluded(counts: Counts, max_pairs: int | None) -> WithExcluded | None
 def caption_of(state: QuestionState, scope: Scope, *, named: bool = False) -> str:
     """What a figure on a state's votes is about. `named` is for an output on several questions."""
     name = [f"question {state.question.name}"] if named else []
-    return ", ".join([*name, scope.describe(), *(["votes that apply"] if state.follow_up else [])])
+    described = scope.describe(state.columns.of_votes)
+    return ", ".join([*name, described, *(["votes that apply"] if state.follow_up else [])])
 
 
 @dataclass(eq=False)
@@ -419,7 +420,7 @@ class Gathering:
             question=snapshot.question,
             split=scope.split,
             where=by_column(scope.where),
-            scope=scope.describe(),
+            scope=scope.describe(snapshot.columns.of_votes),
             place=caption_of(self.state, scope, named=self.named),
             has_every_post=scope.has_every_post,
             summary=summary,

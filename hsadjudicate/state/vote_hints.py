@@ -151,4 +151,5 @@ def refuse_if_telling(
 def require_untelling(store: Store, snapshot: QuestionState, scope: Scope) -> None:
     """Refuse a settled scope for a list that must give no vote away."""
     for name, values in by_column(scope.where).items():
-        refuse_if_telling(store, snapshot, name, values)
+        if name not in snapshot.columns.of_votes:
+            refuse_if_telling(store, snapshot, name, values)

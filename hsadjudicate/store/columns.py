@@ -67,14 +67,18 @@ def columns_beside_answers(store: Store) -> list[str]:
     return [name for name in list_columns(store) if len(questions) == 1 or name not in answers]
 
 
-def resolve_column(store: Store, typed: str) -> str:
-    """The column of this name, or else the only one that differs in case or outer spaces."""
+def resolve_column(store: Store, typed: str, others: Iterable[str] = ()) -> str:
+    """The column of this name, or else the only one that differs in case or outer spaces.
+
+    A refusal also names the `others` that the caller would have taken.
+    """
     names = list_columns(store)
     if typed in names:
         return typed
     alike = [name for name in names if fold(name.strip()) == fold(typed.strip())]
     if len(alike) == 1:
         return alike[0]
+    names = list(dict.fromkeys([*names, *others]))
     known = nearest(typed, names) if names else "They have none besides their id, text and votes."
     hint = _NOT_COLUMNS.get(fold(typed), "")
     raise InputError(f'The posts have no column "{one_line(typed)}". {known}{hint}')

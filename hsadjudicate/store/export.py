@@ -10,6 +10,7 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import AMONG, among
 from hsadjudicate.store.raters import StoredRater, names_in_renames
+from hsadjudicate.store.vote_choice import VoteChoice, votes_table
 
 VoteColumn = Literal["label", "probabilities", "reason"]
 
@@ -33,18 +34,22 @@ def has_why_excluded(store: Store) -> bool:
 
 
 def raters_with(store: Store, column: VoteColumn) -> set[int]:
-    return set(store.values(f"SELECT DISTINCT rater FROM votes WHERE {column} IS NOT NULL"))
+    return set(store.values(f"SELECT DISTINCT rater FROM every_vote WHERE {column} IS NOT NULL"))
 
 
 def vote_cells(
-    store: Store, column: VoteColumn, posts: Iterable[int], raters: Sequence[StoredRater]
+    store: Store,
+    column: VoteColumn,
+    posts: Iterable[int],
+    raters: Sequence[StoredRater],
+    choice: VoteChoice | None,
 ) -> dict[tuple[int, int], Any]:
     """What these raters' votes have in a column, by (post, rater id)."""
     if not raters:
         return {}
-    sql = f"""SELECT post, rater, {column} FROM votes
-        WHERE post {AMONG} AND {column} IS NOT NULL AND +rater {AMONG}"""
-    rows = store.rows(sql, [among(posts), among(rater.id for rater in raters)])
+    votes, parameters = votes_table(store, choice, among(posts))
+    sql = f"SELECT post, rater, {column} FROM {votes} WHERE {column} NOT NULL AND +rater {AMONG}"
+    rows = store.rows(sql, [*parameters, among(rater.id for rater in raters)])
     read = json.loads if column == "probabilities" else str
     return {(post, rater): read(cell) for post, rater, cell in rows}
 

@@ -16,6 +16,7 @@ from hsadjudicate.text import bare_name, nearest, one_line
 NO_ROUND = 0
 """The id of the round named '', which comes before all others."""
 MOST_ROUNDS = 1000
+"""Ids have no gaps, and are packed into ten bits."""
 
 _HERE = "question = this_question()"
 _ON_PAIR = f"{_HERE} AND post = ?1 AND rater = ?2"

@@ -28,16 +28,6 @@ class VoteColumn:
     values: tuple[str, ...]
     """Rounds in their order, and others sorted. A vote may also have none, which is ''."""
 
-    def cell(self) -> tuple[str, list[str]]:
-        """SQL for the value of a row named `vote`, and its parameters."""
-        if self.kind is ColumnKind.ROUND:
-            return "(SELECT name FROM rounds WHERE id = vote.round)", []
-        if self.kind is ColumnKind.ANNOTATOR:
-            value = "value FROM rater_columns WHERE rater = vote.rater AND name = ?"
-        else:
-            value = "trim(value) FROM json_each(vote.extra) WHERE key = ?"
-        return f"coalesce((SELECT {value}), '')", [self.name]
-
 
 def set_rater_columns(store: Store, rater: int, values: Mapping[str, str]) -> None:
     """Give an annotator these values. An empty one removes theirs."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.posts import AMONG, NO_TEXT, among
+from hsadjudicate.store.posts import NO_TEXT, among
+from hsadjudicate.store.vote_choice import VoteChoice, votes_table
 
 
 class StoredVote(NamedTuple):
@@ -25,13 +26,16 @@ class StoredVote(NamedTuple):
     """The key of the version that it was cast under, if that is known."""
 
 
-def votes_on(store: Store, posts: Iterable[int]) -> defaultdict[int, list[StoredVote]]:
-    """Each post's votes, in order of rater id."""
+def votes_on(
+    store: Store, posts: Iterable[int], choice: VoteChoice | None = None
+) -> defaultdict[int, list[StoredVote]]:
+    """Each post's votes that count, or those of the `choice`, in order of rater id."""
+    votes, parameters = votes_table(store, choice, among(posts))
     rows = store.rows(
         f"""SELECT post, rater, label, spelling, probabilities, reason,
-        iif(round, (SELECT name FROM rounds WHERE id = round), ''), guidelines FROM votes
-        WHERE post {AMONG} ORDER BY post, rater""",
-        [among(posts)],
+        iif(round, (SELECT name FROM rounds WHERE id = round), ''), guidelines FROM {votes}
+        ORDER BY post, rater""",
+        parameters,
     )
     found = defaultdict(list)
     for post, rater, label, spelling, stored, *rest in rows:
