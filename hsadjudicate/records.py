@@ -152,3 +152,5 @@ class Record(NamedTuple):
     decisions: tuple[ExportedDecision, ...] = ()
     unknown: tuple[Vote, ...] | None = None
     marks: ExportedMarks | None = None
+    round: str = ""
+    """What its row says in --round-column. Reading gives it to the votes."""

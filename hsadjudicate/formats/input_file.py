@@ -14,11 +14,14 @@ from typing import IO, Any, Self, TypeVar
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
-from hsadjudicate.formats.options import ImportOptions
+from hsadjudicate.formats.options import ImportOptions, round_name
 from hsadjudicate.formats.plain import file_hash
 from hsadjudicate.question import FIRST_NAME
-from hsadjudicate.records import Rater
-from hsadjudicate.text import counted, one_line
+from hsadjudicate.records import NAME_CHARS, Rater
+from hsadjudicate.text import bare_name, counted, one_line
+
+ROUND_USE = "round"
+"""A column's use, in the import's summary."""
 
 _Found = TypeVar("_Found")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+")
@@ -117,6 +120,10 @@ class InputFile:
         """The raters that it marks as excluded."""
         self.reasons_read: set[str] = set()
         """The values of --reason whose column and rater it has."""
+        self.in_named_round: Callable[[str], bool] = lambda name: True
+        """Whether --round is about this rater's votes."""
+        self._rounds: dict[str, str] = {}
+        self._first_spellings: dict[str, str] = {}
         self.remarks: list[str] = []
         self.has_bom = False
         self.was_guarded = False
@@ -155,6 +162,24 @@ class InputFile:
     @property
     def has_users_ids(self) -> bool:
         return not (self.has_row_ids or self.has_tool_ids)
+
+    @property
+    def has_round_column(self) -> bool:
+        """An empty cell there says that a vote has no round, where other files do not say."""
+        return ROUND_USE in self.columns.values()
+
+    def round_in(self, line: int, cell: str) -> str:
+        """The round that a cell names, or else that of --round, always in one spelling."""
+        if (name := self._rounds.get(cell)) is None:
+            name = round_name(cell) or self.options.round or ""
+            if len(name) > NAME_CHARS or "\0" in name or len(self._rounds) == limits.ROUNDS:
+                raise self.error(
+                    line,
+                    f"{quoted(name)} cannot be a round. There are at most {limits.ROUNDS:,}, with "
+                    "short names. Check --round-column.",
+                )
+            name = self._rounds[cell] = self._first_spellings.setdefault(bare_name(name), name)
+        return name
 
     def error(self, line: int | None, message: str) -> InputError:
         return InputError(f"{self.name}{f' {self.unit} {line}' if line else ''}: {message}")

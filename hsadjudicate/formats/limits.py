@@ -4,6 +4,7 @@ CELL_CHARS = 1_000_000
 RECORD_CHARS = 16_000_000
 COLUMNS = 16_384
 RATERS = 10_000
+ROUNDS = 1_000
 NESTING = 100
 LINES_ABOVE_HEADER = 50
 # A set has more answers than can be kept, to spare reading each again.

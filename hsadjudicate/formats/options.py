@@ -40,6 +40,11 @@ def _counts(given: Pairs) -> dict[str, str]:
     return dict(counts)
 
 
+def round_name(given: str) -> str:
+    """pandas writes 1.0 for 1 in a column that has gaps."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", given.strip())
+
+
 def _mapping(given: Pairs) -> dict[str, str]:
     return dict(as_pairs("--map", "FROM=TO, such as --map hateful=HATE", given, last=True))
 
@@ -137,6 +142,14 @@ class ImportOptions(Options):
         "--rater-per-file", "Each file, zip member or sheet is one human, named after it.", False
     )
     model_per_file: bool = option("--model-per-file", "The same for models.", False)
+
+    round: str | None = option(
+        "--round NAME",
+        "The votes' round. A rater may vote again in another, and the latest counts.",
+        read=lambda given: round_name(str(given)) or None,
+        heading="Rounds",
+    )
+    round_column: str | None = option("--round-column COL", "Each row's round.", read=str)
 
     question: str | None = option(
         "--question NAME",

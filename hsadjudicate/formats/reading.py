@@ -11,7 +11,7 @@ from hsadjudicate.formats.layouts.newest import last_only
 from hsadjudicate.formats.reasons import Reasons
 from hsadjudicate.formats.table import column_key
 from hsadjudicate.formats.vote_parser import VoteParser
-from hsadjudicate.records import NAME_CHARS, Record
+from hsadjudicate.records import NAME_CHARS, Record, Role
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.text import listed_some
 
@@ -19,6 +19,11 @@ _BAD_SPLIT = f"the split is empty or over {NAME_CHARS:,} characters. Give it a s
 _LONG_NAMES = (
     "the names of its unused columns, which are kept with each post, would take far more room than "
     "the file does. Shorten them, or remove those columns."
+)
+_NO_ROUND = "its round is empty, so its votes have none, and count as the earliest."
+_UNKNOWN_IN_ROUND = (
+    "its votes do not say who gave them, so nothing tells which of them a later round replaces. "
+    "Import it without a round, or give each round's posts a --split of their own."
 )
 
 
@@ -28,7 +33,7 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
     file.layout = layout.name
     long_ids, repeated_names = LongIds(), 0
     keep_last, reasons = file.options.keep_last, Reasons(file) if file.options.reasons else None
-    others = file.others_columns
+    others, has_rounds = file.others_columns, file.options.round or file.options.round_column
     others_use = cache(lambda column: others.get(column_key(column)))
     for record in last_only(file, parser, layout.read) if keep_last else layout.read(file, parser):
         line, split, post_id = record.line, record.split, record.id
@@ -51,11 +56,15 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
             file.notice(line, "the id ends in .0, so it does not match the same id without.")
         if reasons:
             record = reasons.move(record)
+        if has_rounds:
+            record = _in_round(file, record)
         if others and record.extra and not file.keeps_others_columns:
             own = {name: cell for name, cell in record.extra.items() if not others_use(name)}
             record = record._replace(extra=own)
         yield record
     parser.finish()
+    if (column := file.options.round_column) and file.rows and not file.has_round_column:
+        raise file.error(None, f"it has no {quoted(column)} to tell the rounds. Pass --round NAME.")
     if reasons:
         reasons.finish()
     for name, use in file.columns.items():
@@ -65,6 +74,24 @@ def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
         file.remarks.append(
             "Its long ids end in zeros after 15 digits, so a spreadsheet has probably damaged them."
         )
+
+
+def _in_round(file: InputFile, record: Record) -> Record:
+    """With its row's round, or else that of --round, on each vote that has none."""
+    name = record.round or file.options.round
+    if not name:
+        if any(not vote.round for vote in record.votes) and file.has_round_column:
+            file.notice(record.line, _NO_ROUND)
+        return record
+    votes = []
+    for vote in (*record.votes, *(record.unknown or ())):
+        if vote.round or not file.in_named_round(vote.rater.name):
+            votes.append(vote)
+        elif vote.rater.role is Role.UNKNOWN:
+            raise file.error(record.line, _UNKNOWN_IN_ROUND)
+        else:
+            votes.append(vote._replace(round=name))
+    return record._replace(votes=tuple(votes[: len(record.votes)]))
 
 
 def _text_in_file(file: InputFile, record: Record) -> str:

@@ -25,6 +25,7 @@ from hsadjudicate.importing.summary import (
     ImportSummary,
     overlap,
     repeats,
+    rounds_met,
     spelled_labels,
     warnings,
 )
@@ -82,7 +83,7 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
     ready_files(store, inputs, options, step.known)
     question = question_of(store)
     scheme, before = question.scheme, earlier.get(question.id)
-    ingest = Ingest(store, options.update, options.keep_text, options.no_text)
+    ingest = Ingest(store, options.update, options.keep_text, options.no_text, options.round)
     alike = {bare_name(name): name for name in ingest.roles}
     has_hatecheck, summaries = has_layout(store, HATECHECK), []
     for file in inputs:
@@ -114,6 +115,7 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         changed_kind=had != (question.condition, scheme.multi),
         left_out=state.count_left_out(),
         unread_questions=() if options.all_questions else _unread_questions(inputs),
+        rounds=rounds_met(store, ingest.rounds),
         stale=stale,
         dropped_votes=dropped,
         dropped_non_votes=dropped_others,
@@ -171,7 +173,12 @@ def _import_file(
             if len(file.raters) > raters:
                 _add_raters(ingest, file, raters, alike)
                 raters = len(file.raters)
-            ingest.add(matching.apply(batch), file.has_users_ids, file.layout == "table")
+            ingest.add(
+                matching.apply(batch),
+                file.has_users_ids,
+                file.layout == "table",
+                file.has_round_column,
+            )
             votes.update([(v.rater.name, v.spelling, v.label) for r in batch for v in r.votes])
             if UNKNOWN_RATERS in file.raters:
                 unknown = [vote for record in batch for vote in record.unknown or ()]

@@ -95,6 +95,10 @@ def _count_clash(store: Store, file: InputFile, clash: CountClashError, post: st
 def _clash(store: Store, file: InputFile, clash: ClashError, post: str) -> str:
     vote, earlier = clash.vote, clash.earlier
     place, is_same_file = _place(store, file, earlier.file_id, earlier.line, clash.in_this_import)
+    if vote and vote.round:
+        post += f" in round {quoted(vote.round)}"
+    # Whoever named the rounds has a clash within one.
+    may_be_rounds = vote and not (vote.round or file.has_round_column)
     if vote is None:
         problem = f"{post} has {'a different' if earlier.value else 'no'} text in {place}."
     elif vote.label == earlier.value:
@@ -113,12 +117,15 @@ def _clash(store: Store, file: InputFile, clash: ClashError, post: str) -> str:
         if is_long and file.options.multi and not file.options.counts:
             problem += " If both labels are meant, put them in one row, as in a;b."
             choice += ", and drops the earlier row's labels"
-        return f"{problem} Delete one of the two, or {other}. {choice}."
+        rounds = " If a column tells their rounds, pass --round-column." if may_be_rounds else ""
+        return f"{problem}{rounds} Delete one of the two, or {other}. {choice}."
     sentences = [problem]
     if vote is None and file.has_users_ids:
         sentences.append("If this copy of it is damaged, pass --keep-text to take only the votes.")
     elif not file.options.per_file and not file.is_frame:
         sentences.append("If each file is one annotator's, pass --rater-per-file.")
+    if may_be_rounds:
+        sentences.append("If it is another round, import this file with --round NAME.")
     apart = "If they are different posts, import this file with a --split of its own."
     if clash.in_this_import:
         return " ".join([*sentences, apart, "Otherwise, make the files agree."])

@@ -21,8 +21,11 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.guidelines import version_numbers
 from hsadjudicate.store.ingest_results import ImportCounts
+from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import repeated_texts
+from hsadjudicate.store.rounds import list_rounds
 from hsadjudicate.text import (
     counted,
     fold,
@@ -134,6 +137,39 @@ def repeats(store: Store, new_posts: range) -> Iterator[str]:
             "a new project with an --id-column that they share. If each file is one person's, "
             "pass --rater-per-file."
         )
+
+
+@dataclass(frozen=True)
+class RoundsMet:
+    """The project's rounds in order, after an import of votes that have one.
+
+    `replaced` counts the question's votes that no longer count, and `version` is the number of the
+    guidelines that the new votes of --round were given.
+    """
+
+    names: tuple[str, ...]
+    replaced: int
+    version: int | None
+
+    def parts(self) -> list[str]:
+        replaced = f"A rater's latest vote counts, in place of {self.replaced:,} earlier."
+        version = f"The new votes were cast under version {self.version} of the guidelines."
+        return [*([replaced] if self.replaced else []), *([version] if self.version else [])]
+
+    def line(self) -> str:
+        order = ["`hsadjudicate rounds` can change that."] if self.names[1:] else []
+        return one_line(
+            " ".join([f"Rounds, in order: {_some(self.names)}.", *order, *self.parts()])
+        )
+
+
+def rounds_met(store: Store, rounds: IngestRounds) -> RoundsMet | None:
+    if not rounds.are_met:
+        return None
+    names = tuple(each.name for each in list_rounds(store) if each.name)
+    return RoundsMet(
+        names, rounds.count_replaced(), version_numbers(store).get(rounds.version or "")
+    )
 
 
 def _some(items: Sequence[str]) -> str:
@@ -270,6 +306,7 @@ class ImportSummary:
     """Whether the question is new, or has become a set or a follow-up."""
     left_out: int = 0
     """The question's votes that do not apply, by their rater's own answer to its parent."""
+    rounds: RoundsMet | None = None
     further: tuple["ImportSummary", ...] = ()
     unread_questions: tuple[str, ...] = ()
     """What else the files answer, as their layouts know."""
@@ -356,6 +393,7 @@ class ImportSummary:
         raters = tuple(dict.fromkeys(rater for file in self.files for rater in file.raters))
         whole = FileSummary(self.path, "", 0, {}, {}, raters, self.votes, counts, (), unanswered)
         parts = {**whole.parts(self.scheme), "Left out": "".join(self._not_applying())}
+        parts["Rounds"] = " ".join(self.rounds.parts()) if self.rounds else ""
         return [self._heading(), *_indented(parts)]
 
     @property
@@ -375,6 +413,7 @@ class ImportSummary:
                 f"Overlap: {overlap.shared:,} of {counted(self.posts, 'post')} with two or more "
                 f"votes; {_span(overlap.fewest, overlap.most)} a post, {overlap.votes:,} in all."
             )
+        lines += [self.rounds.line()] if self.rounds else []
         lines += self._not_applying()
         if self.changed_labels:
             lines.append(one_line(f"The labels are now {listed(self.labels, 'and')}."))

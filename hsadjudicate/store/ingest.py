@@ -14,11 +14,13 @@ from hsadjudicate.store.imported_files import note_question
 from hsadjudicate.store.index import Indexer, add_index, post_hash
 from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes, to_json
 from hsadjudicate.store.ingest_results import ImportCounts, UnknownPostError
+from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.log import record_exported, record_exported_marks
 from hsadjudicate.store.non_votes import note_abstentions
 from hsadjudicate.store.outcomes import count_stale
 from hsadjudicate.store.posts import count_posts, find_posts, list_splits
 from hsadjudicate.store.raters import add_rater, list_raters, merged_into
+from hsadjudicate.store.rounds import NO_ROUND
 from hsadjudicate.store.text_matches import TextMatcher
 from hsadjudicate.store.voting import set_excluded, votes_changed
 from hsadjudicate.text import copy_key
@@ -27,7 +29,14 @@ from hsadjudicate.text import copy_key
 class Ingest:
     """One import. Use it while writing: `start_file`, `add` ..., `end_file`, and last `finish`."""
 
-    def __init__(self, store: Store, update: bool, keep_text: bool, no_text: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        update: bool,
+        keep_text: bool,
+        no_text: bool,
+        round_name: str | None = None,
+    ) -> None:
         self.store, self._no_text = store, no_text
         self.counts = ImportCounts()
         self._indexer = Indexer(store)
@@ -43,7 +52,8 @@ class Ingest:
         """Of the project's raters, kept here since an import may have thousands of files."""
         self._raters = {rater.name: rater.id for rater in raters}
         self._inferred = {rater.name for rater in raters if rater.provenance}
-        self._merger = Merger(store, update, keep_text, self._raters, self._inferred)
+        self.rounds = IngestRounds(store, round_name)
+        self._merger = Merger(store, update, keep_text, self._raters, self._inferred, self.rounds)
         self._unknown = UnknownVotes(store, self._indexer.code, update)
         self.matcher = TextMatcher(store)
         # Ids and copy keys arrive in random order, so their indexes should stay in memory.
@@ -170,9 +180,18 @@ class Ingest:
             self.store.execute(f"DROP TABLE temp.{table}")
         return max(count_stale(self.store) - before, 0), dropped, others
 
-    def add(self, records: Sequence[Record], has_users_ids: bool, rows_are_posts: bool) -> None:
+    def add(
+        self,
+        records: Sequence[Record],
+        has_users_ids: bool,
+        rows_are_posts: bool,
+        states_rounds: bool = False,
+    ) -> None:
         """Most records are the first about their post, and go in without a comparison."""
         seen = self._numbers(records)
+        if states_rounds:  # They are met in the rows' order, which is not that of writing.
+            for name in dict.fromkeys(record.round for record in records):
+                self.rounds.id_of(name)
         self._has_only_ids &= has_users_ids and not any(record.text for record in records)
         fresh: list[Record] = []
         later: list[Record] = []
@@ -192,7 +211,12 @@ class Ingest:
             fresh.append(record)
         self._insert(fresh)
         arrival = Arrival(
-            self._file_id, self.counts, has_users_ids, self._files_first_post, rows_are_posts
+            self._file_id,
+            self.counts,
+            has_users_ids,
+            self._files_first_post,
+            rows_are_posts,
+            states_rounds,
         )
         idle = self._merger.merge([(seen[r.split, r.id], r) for r in later], arrival)
         self._unknown.add(
@@ -223,28 +247,42 @@ class Ingest:
 
     def _insert(self, records: Sequence[Record]) -> None:
         posts, votes, index, question = [], [], [], self.store.question
-        file_id, raters, indexer = self._file_id, self._raters, self._indexer
-        for number, (line, split, post_id, text, cast, extra, _, _, _) in enumerate(
+        file_id, raters, indexer, rounds = self._file_id, self._raters, self._indexer, self.rounds
+        for number, (line, split, post_id, text, cast, extra, _, _, _, _) in enumerate(
             records, self._next_post
         ):
             kept = to_json(extra) if extra else None
             text = text or ""
             posts.append((number, split, post_id, text, kept, copy_key(text), file_id, line))
             positions, known = [], {}
-            for rater, label, spelling, probabilities, reason, _, _ in cast:
-                rater_id, stored = raters[rater.name], None
+            for vote in cast:
+                rater, label, spelling, probabilities, reason, its_round, version = vote
+                rater_id, stored, round_id = raters[rater.name], None, NO_ROUND
                 if probabilities:
                     known[rater_id], stored = probabilities, to_json(probabilities)
-                votes.append((number, rater_id, label, spelling, stored, file_id, line, reason))
+                if its_round:
+                    round_id, version = rounds.id_of(its_round), rounds.version_of(vote)
+                votes.append(
+                    (
+                        number,
+                        rater_id,
+                        label,
+                        spelling,
+                        stored,
+                        file_id,
+                        line,
+                        reason,
+                        round_id,
+                        version,
+                    )
+                )
                 positions.append((rater_id, indexer.code(label)))
             pairs = tuple(sorted(positions))
             pattern, score = indexer.pattern(pairs), indexer.score(pairs, known)
             index.append((number, self._splits[split], pattern, score, post_hash(split, post_id)))
         self.store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", posts)
         self.store.execute_many(
-            f"""INSERT INTO main.votes
-            VALUES ({question:d}, ?, ?, ?, ?, ?, ?, ?, ?, 0, NULL, NULL, 0)""",
-            votes,
+            f"INSERT INTO main.votes VALUES ({question:d}, {'?, ' * 10}NULL, 0)", votes
         )
         self.store.execute_many(
             f"INSERT INTO main.post_index VALUES ({question:d}, ?, ?, ?, ?, ?)", index
@@ -254,4 +292,4 @@ class Ingest:
         self._next_post += len(posts)
         self.counts.new_posts.update([record.split for record in records])
         self.counts.new_votes += len(votes)
-        self.counts.new_reasons += sum(1 for vote in votes if vote[-1])
+        self.counts.new_reasons += sum(1 for vote in votes if vote[-3])

@@ -23,22 +23,25 @@ from hsadjudicate.store.ingest_results import (
     InferredRaterError,
     StatedValue,
 )
+from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.store.raters import add_rater, list_raters
-from hsadjudicate.store.rounds import VoteRow, write_votes
+from hsadjudicate.store.rounds import NO_ROUND, VoteRow, write_votes
 from hsadjudicate.text import copy_key, fold
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
-_TEXT = 0  # Stands for the post's text where the rater ids, from 1, stand for its votes.
+_TEXT = (0, NO_ROUND)  # Stands for the post's text where rater ids, from 1, stand for its votes.
 _RATER_BITS = 32
 _POSTS_AT_ONCE = 500
+_Key = tuple[int, int]
+"""The ids of a vote's rater and round."""
 
 
 @dataclass(slots=True)
 class _Post:
     extra: Mapping[str, str]
-    values: dict[int, StatedValue]
+    values: dict[_Key, StatedValue]
 
 
 @dataclass
@@ -47,7 +50,8 @@ class Arrival:
 
     Without `has_users_ids`, only an equal text shows that a record is about the right post.
     `first_post` is the number of its first new post. Unless `rows_are_posts`, two records with no
-    vote may be different raters' rows.
+    vote may be different raters' rows. Unless it `states_rounds`, a vote with no round may be a
+    copy of any round's.
     """
 
     file_id: int
@@ -55,13 +59,16 @@ class Arrival:
     has_users_ids: bool
     first_post: int
     rows_are_posts: bool
+    states_rounds: bool
 
 
 def _updated(earlier: StatedValue | None, given: StatedValue) -> StatedValue:
     """What a row leaves out stays, unless the label that it belonged to has changed."""
     if earlier is None or earlier.value != given.value:
-        return given
+        return given._replace(extra=earlier.extra) if earlier else given
     return given._replace(
+        guidelines=earlier.guidelines,
+        extra=earlier.extra,
         probabilities=given.probabilities or earlier.probabilities,
         reason=given.reason or earlier.reason,
     )
@@ -77,17 +84,19 @@ class Merger:
         keep_text: bool,
         ids: Mapping[str, int],
         inferred: Set[str],
+        rounds: IngestRounds,
     ) -> None:
         """`ids` has the raters', as they are added, and `inferred` the models on record."""
         self.store, self.update, self.keep_text = store, update, keep_text
-        self.raters, self.inferred = ids, inferred
+        self.raters, self.inferred, self.rounds = ids, inferred, rounds
         self.changed, self.with_new_text = array("q"), array("q")
         self.columns = ColumnMerger(store, update)
         self._first_file_id = store.value("SELECT coalesce(max(id) + 1, 1) FROM sources")
         # With --update, two rows must still agree even where the first only repeats the project.
         store.execute(
             """CREATE TEMP TABLE confirmed (
-                post INTEGER, rater INTEGER, source, line, PRIMARY KEY (post, rater)
+                post INTEGER, rater INTEGER, round INTEGER, source, line,
+                PRIMARY KEY (post, rater, round)
             ) WITHOUT ROWID"""
         )
 
@@ -99,8 +108,8 @@ class Merger:
     def _partly_restated(self) -> Ints:
         """The posts for which this import gave some of the named votes from files, but not all."""
         is_stated = "confirmed.post IS NOT NULL OR votes.source >= ?1"
-        posts = f"""(SELECT post FROM votes LEFT JOIN confirmed USING (post, rater)
-            WHERE votes.source IS NOT NULL
+        posts = f"""(SELECT post FROM every_vote AS votes
+            LEFT JOIN confirmed USING (post, rater, round) WHERE votes.source IS NOT NULL
             AND rater NOT IN (SELECT id FROM raters WHERE role = 'unknown')
             GROUP BY post HAVING min({is_stated}) < max({is_stated}))"""
         return self.store.integers(["post"], posts, [self._first_file_id])[0]
@@ -117,49 +126,67 @@ class Merger:
                 [among(numbers)],
             )
         }
-        for number, rater, label, stored, *rest in self.store.rows(
-            f"""SELECT post, rater, label, probabilities, source, line, reason
-            FROM json_each(?) CROSS JOIN votes {on_pairs}""",
-            [among(sorted(pairs))],
-        ):
-            probabilities = tuple(json.loads(stored)) if stored else None
-            posts[number].values[rater] = StatedValue(label, probabilities, *rest)
+        for table in ("votes", "earlier_votes") if self.rounds.latest_first[1:] else ("votes",):
+            for number, rater, its_round, label, stored, *rest in self.store.rows(
+                f"""SELECT post, rater, round, label, probabilities, source, line, reason,
+                guidelines, extra FROM json_each(?) CROSS JOIN {table} {on_pairs}""",
+                [among(sorted(pairs))],
+            ):
+                probabilities = tuple(json.loads(stored)) if stored else None
+                posts[number].values[rater, its_round] = StatedValue(label, probabilities, *rest)
         if not self.update:
             return posts
-        for number, rater, file_id, line in self.store.rows(
+        for number, rater, its_round, file_id, line in self.store.rows(
             f"SELECT confirmed.* FROM json_each(?) CROSS JOIN confirmed {on_pairs}",
-            [among([*pairs, *(number << _RATER_BITS | _TEXT for number in numbers)])],
+            [among([*pairs, *(number << _RATER_BITS for number in numbers)])],
         ):
-            values = posts[number].values
-            values[rater] = values[rater]._replace(file_id=file_id, line=line, is_restated=True)
+            values, key = posts[number].values, (rater, its_round)
+            values[key] = values[key]._replace(file_id=file_id, line=line, is_restated=True)
         return posts
 
     def _is_this_imports(self, given: StatedValue) -> bool:
         return given.is_restated or (given.file_id or 0) >= self._first_file_id
 
+    def _key(self, post: _Post, vote: Vote, given: StatedValue, arrival: Arrival) -> _Key:
+        """A vote with no round is about its rater's vote that it equals, else the one that counts.
+
+        A model on record has no rounds, whatever the file around its votes says.
+        """
+        rater, rounds = self.raters[vote.rater.name], self.rounds.latest_first
+        if (vote.round or arrival.states_rounds) and vote.rater.name not in self.inferred:
+            return rater, self.rounds.id_of(vote.round)
+        if len(rounds) == 1:
+            return rater, NO_ROUND
+        own = {key: post.values[key] for its in rounds if (key := (rater, its)) in post.values}
+        return min(
+            own,
+            key=lambda key: (not own[key].covers(given), own[key].value != given.value),
+            default=(rater, NO_ROUND),
+        )
+
     def merge(self, records: Sequence[tuple[int, Record]], arrival: Arrival) -> set[int]:
         """Takes each record with its post's number. Gives the lines that brought nothing new."""
-        posts, counts, raters, idle = self._load(records), arrival.counts, self.raters, set()
+        posts, counts, idle = self._load(records), arrival.counts, set()
         texts, votes, confirmed, extras = [], [], [], {}
         for number, record in records:
             post, origin = posts[number], (arrival.file_id, record.line)
-            stated: list[tuple[int, StatedValue, Vote | None]] = [
-                (raters[v.rater.name], StatedValue(v.label, v.probabilities, *origin, v.reason), v)
-                for v in record.votes
+            stated: list[tuple[StatedValue, Vote | None]] = [
+                (StatedValue(v.label, v.probabilities, *origin, v.reason), v) for v in record.votes
             ]
             if record.text:
-                stated.insert(0, (_TEXT, StatedValue(record.text, None, *origin), None))
+                stated.insert(0, (StatedValue(record.text, None, *origin), None))
             is_new, is_repeat = False, bool(stated) or self._is_this_imports(post.values[_TEXT])
-            for key, given, vote in stated:
+            for given, vote in stated:
+                key = self._key(post, vote, given, arrival) if vote else _TEXT
                 earlier = post.values.get(key)
                 in_this_import = earlier is not None and self._is_this_imports(earlier)
                 if earlier is not None and earlier.covers(given):
                     is_repeat &= in_this_import
                     if self.update and not in_this_import:
-                        post.values[key] = StatedValue(
-                            earlier.value, earlier.probabilities, *origin, earlier.reason
+                        post.values[key] = earlier._replace(
+                            file_id=arrival.file_id, line=record.line
                         )
-                        confirmed.append((number, key, *origin))
+                        confirmed.append((number, *key, *origin))
                     continue
                 if vote and vote.rater.name in self.inferred:
                     raise InferredRaterError(record, vote.rater)
@@ -174,6 +201,8 @@ class Merger:
                 adds_reason = is_same_vote and earlier is not None and not earlier.reason
                 if earlier is not None and (in_this_import or not self.update) and not adds_reason:
                     raise ClashError(record, vote, earlier, in_this_import)
+                if vote and (vote.round or vote.guidelines) and not is_same_vote:
+                    given = given._replace(guidelines=self.rounds.version_of(vote))
                 now = post.values[key] = _updated(earlier, given)
                 is_new = True
                 if vote is None:
@@ -181,8 +210,20 @@ class Merger:
                     self.with_new_text.append(number)
                 else:
                     stored = to_json(now.probabilities) if now.probabilities else None
+                    rater, its_round = key
                     votes.append(
-                        (number, key, vote.label, vote.spelling, stored, *origin, now.reason)
+                        VoteRow(
+                            number,
+                            rater,
+                            vote.label,
+                            vote.spelling,
+                            stored,
+                            *origin,
+                            now.reason,
+                            its_round,
+                            now.guidelines,
+                            now.extra,
+                        )
                     )
                     counts.new_votes += earlier is None
                     counts.changed_votes += earlier is not None and not is_same_vote
@@ -216,8 +257,8 @@ class Merger:
         write(
             "UPDATE posts SET text = ?, copy_key = ?, source = ?, line = ? WHERE number = ?", texts
         )
-        write_votes(self.store, [VoteRow(*vote) for vote in votes])
-        write("INSERT INTO confirmed VALUES (?, ?, ?, ?)", confirmed)
+        write_votes(self.store, votes)
+        write("INSERT INTO confirmed VALUES (?, ?, ?, ?, ?)", confirmed)
         write(
             "UPDATE posts SET extra = ? WHERE number = ?",
             [(to_json(e), n) for n, e in extras.items()],

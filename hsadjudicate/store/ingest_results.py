@@ -10,7 +10,8 @@ from hsadjudicate.records import Rater, Record, Vote
 class StatedValue(NamedTuple):
     """A text or a label, and the file and line that gave it.
 
-    `is_restated` marks a stored value that this import has stated again.
+    `guidelines` and `extra` are a vote's, as stored. `is_restated` marks a stored value that this
+    import has stated again.
     """
 
     value: str
@@ -18,6 +19,8 @@ class StatedValue(NamedTuple):
     file_id: int | None
     line: int | None
     reason: str | None = None
+    guidelines: str | None = None
+    extra: str | None = None
     is_restated: bool = False
 
     def covers(self, later: "StatedValue") -> bool:

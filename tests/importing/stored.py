@@ -14,6 +14,17 @@ def query(sql, db="hsadjudicate.db"):
         return connection.execute(sql).fetchall()
 
 
+def rounds(db="hsadjudicate.db"):
+    """Every vote of every round, by its question, post, rater and round."""
+    rows = query(
+        """SELECT questions.name, posts.id, raters.name, rounds.name, label FROM all_votes
+        JOIN questions ON questions.id = question JOIN posts ON number = post
+        JOIN raters ON raters.id = rater JOIN rounds ON rounds.id = round""",
+        db,
+    )
+    return {tuple(key): label for *key, label in rows}
+
+
 def dump():
     with closing(sqlite3.connect("hsadjudicate.db")) as connection:
         return list(connection.iterdump())

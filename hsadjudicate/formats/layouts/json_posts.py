@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.input_file import ROUND_USE, InputFile, quoted
 from hsadjudicate.formats.layouts.post_columns import DEFAULT_SPLIT, ID_NAMES
 from hsadjudicate.formats.nested import SPANS
 from hsadjudicate.formats.table import cell_text, column_key
@@ -79,10 +79,14 @@ def post_record(
         file.has_tool_ids = not (is_users_id or asks_for_the_tools)
         file.columns.setdefault(f"{file.layout}'s id", "id")
     split = (take("split", None, ("split",)) or "").strip() or options.split or DEFAULT_SPLIT
+    its_round = ""
+    if options.round_column:  # A task from before the rounds may lack the field.
+        is_there = _field_named(names, (options.round_column,))
+        its_round = file.round_in(line, (is_there and take(ROUND_USE, is_there, ())) or "")
     for name in rest:
         file.columns.setdefault(name, "kept")
     extra = {name: cell for name, value in rest.items() if (cell := cell_text(value))}
-    return Record(line, split, post_id.strip(), text, votes, extra)
+    return Record(line, split, post_id.strip(), text, votes, extra, round=its_round)
 
 
 class OneQuestion:

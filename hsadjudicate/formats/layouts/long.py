@@ -68,7 +68,7 @@ def _table_answers(table: Table, parser: VoteParser) -> Iterator[TimedRecord]:
         name = file.rater_name if rater_at is None else cells[rater_at]
         answer = cells[label_at] if one_hot is None else one_hot.answer(line, cells)
         record = posts.record(line, cells, parser.named_votes(line, name, answer))
-        if others and (key := hash((record.split, record.id, others))) not in stated:
+        if others and (key := hash((record.split, record.id, record.round, others))) not in stated:
             stated.add(key)
             yield record._replace(votes=others), None
         yield record, "" if time_at is None else cells[time_at]

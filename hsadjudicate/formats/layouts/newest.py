@@ -1,4 +1,4 @@
-"""Where one rater answered twice: the newest answer by its time, or the last in the file."""
+"""Where a rater answered twice in a round: the newest answer by its time, or the file's last."""
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -96,4 +96,5 @@ def _repeated(keys: Iterable[int]) -> dict[int, int]:
 
 
 def _key(record: Record, vote: Vote | None = None) -> int:
-    return hash((record.split, record.id, (vote or record.votes[0]).rater.name))
+    vote = vote or record.votes[0]
+    return hash((record.split, record.id, vote.round or record.round, vote.rater.name))

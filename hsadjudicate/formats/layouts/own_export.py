@@ -70,6 +70,10 @@ _BY_MAJORITY = (
     "Some of its final labels came from the majority rule, which is a setting of the project. "
     "`hsadjudicate rule majority` restores them, with the same --min-share if there was one."
 )
+_NO_ROUNDS = (
+    "an export's own votes may be of any round. Put the new round's in columns of their own, and "
+    "name those with --rater. To bring the rounds that a project has, export it with --long."
+)
 _ROLE_NAMES = {role.value: role for role in Role}
 _NOT_KEPT = ("spelling", "final", "task", "worker")
 _OURS = {*IN_EVERY_VOTE_EXPORT, *_NOT_KEPT, "text"}
@@ -135,6 +139,11 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
     columns = list(_with_reasons(posts, rater_columns(posts, raters)))
     added = {column.rater.name for column in columns if column.index not in exported}
     parser.may_leave_blanks = lambda name: name in added
+    # The export's own votes are earlier work, and would pass for a round that repeats them all.
+    if file.options.round or file.options.round_column:
+        if not (added or is_further):
+            raise file.error(None, _NO_ROUNDS)
+        file.in_named_round = lambda name: name in added
     # Each rater's copy repeats these counts, and nothing would tell that they are the same votes.
     if is_a_copy := file.options.per_file and file.rater_name in added:
         posts.uses |= dict.fromkeys(counted, "not kept")

@@ -7,7 +7,7 @@ from itertools import islice
 
 from hsadjudicate.formats.export_columns import QUEUE_OUTCOME
 from hsadjudicate.formats.formula_guards import is_queue, without_guards
-from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.input_file import ROUND_USE, InputFile, quoted
 from hsadjudicate.formats.nested import keys_in, nested_columns, with_keys
 from hsadjudicate.formats.options import ImportOptions, is_pattern, rater_words, readings, wild_part
 from hsadjudicate.formats.reasons import claims
@@ -41,7 +41,7 @@ def wanted_columns(options: ImportOptions) -> set[str]:
     raters = [column for word in words for _, column in readings(word)]
     ids = as_list(options.id_column)
     votes = (options.question, options.votes_column, options.out_of, *options.counts, *raters)
-    names = (*_USUAL_NAMES, *columns, *ids, *votes)
+    names = (*_USUAL_NAMES, *columns, *ids, *votes, options.round_column)
     return {column_key(name) for name in names if name}
 
 
@@ -93,6 +93,13 @@ class PostColumns:
         for index, use in (self.id_at, "id"), (self.text_at, "text"), (self.split_at, "split"):
             if index is not None:
                 self.uses[index] = f"{self.uses[index]} and {use}" if index in self.uses else use
+        self.round_at = self.take(ROUND_USE, options.round_column)
+        if self.round_at is not None and self.id_at is None:
+            raise self.file.error(
+                None,
+                "--round-column needs an --id-column that tells which rows are one post. "
+                + table.listing(),
+            )
         self.split = options.split or split
         self._number, self._counts_empty = 0, bool(options.columns)
         self._empty_above, self._after_empty = 0, dict[int, int]()
@@ -212,7 +219,7 @@ class PostColumns:
                 kept[name if short in kept else short] = index
         self.extras = list(kept.items())
         # A short row is safe once a label, which is checked, shows that nothing has shifted.
-        needed = [self.id_at, self.text_at, self.split_at, *self._id_parts]
+        needed = [self.id_at, self.text_at, self.split_at, self.round_at, *self._id_parts]
         first_label = min(self.label_columns, default=len(self.table.header) - 1)
         self.table.least_cells = max(first_label, *(index or 0 for index in needed)) + 1
 
@@ -262,7 +269,10 @@ class PostColumns:
             split = cells[self.split_at].strip() or self.file.options.split or ""
         text = None if self.text_at is None else cells[self.text_at]
         extra = {name: cells[index] for name, index in self.extras if cells[index]}
-        return Record(line, split, post_id, text, votes, extra)
+        if self.round_at is None:
+            return Record(line, split, post_id, text, votes, extra)
+        its_round = self.file.round_in(line, cells[self.round_at])
+        return Record(line, split, post_id, text, votes, extra, round=its_round)
 
 
 def _joined(parts: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.input_file import ROUND_USE, InputFile, quoted
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.post_columns import DEFAULT_SPLIT, open_posts
 from hsadjudicate.formats.options import is_pattern, wild_part
@@ -41,13 +41,12 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         rater_at = table.require(file.options.rater_column or "")
         top = list(islice(table.rows, 100))
         posts = _with_labels(table, parser, _post_columns(table, rater_at), top)
-        uses = {**dict.fromkeys(posts, "post"), rater_at: "rater"}
-        file.columns = {name: uses.get(at, "not kept") for at, name in enumerate(table.header)}
+        round_at = _note_uses(table, rater_at, posts)
         for at in posts:
             name = table.header[at]
             yield Record(1, _split(file), name, None if file.options.no_text else name, ())
         for line, cells in chain(top, table.rows):
-            yield from _answers(table, parser, (line, cells), rater_at, posts)
+            yield from _answers(table, parser, (line, cells), rater_at, round_at, posts)
 
 
 def _split(file: InputFile) -> str:
@@ -57,10 +56,11 @@ def _split(file: InputFile) -> str:
 def _post_columns(table: Table, rater_at: int) -> list[int]:
     """The columns that the patterns in --label-column match. Their names are the posts' ids."""
     patterns = as_list(table.file.options.label_column)
+    taken = rater_at, table.choose(table.file.options.round_column)
     found = [
         at
         for at, name in enumerate(table.header)
-        if at != rater_at and any(wild_part(pattern, name) is not None for pattern in patterns)
+        if at not in taken and any(wild_part(pattern, name) is not None for pattern in patterns)
     ]
     for name, count in Counter(table.header[at] for at in found).items():
         if count > 1:
@@ -70,14 +70,28 @@ def _post_columns(table: Table, rater_at: int) -> list[int]:
     return found
 
 
+def _note_uses(table: Table, rater_at: int, posts: Sequence[int]) -> int | None:
+    """Gives the column of rounds, if there is one."""
+    round_at = table.choose(table.file.options.round_column)
+    uses = {round_at: ROUND_USE, rater_at: "rater"} | dict.fromkeys(posts, "post")
+    table.file.columns = {name: uses.get(at, "not kept") for at, name in enumerate(table.header)}
+    return round_at
+
+
 def _answers(
-    table: Table, parser: VoteParser, row: Row, rater_at: int, posts: Sequence[int]
+    table: Table,
+    parser: VoteParser,
+    row: Row,
+    rater_at: int,
+    round_at: int | None,
+    posts: Sequence[int],
 ) -> Iterator[Record]:
     line, cells = row
+    its_round = "" if round_at is None else table.file.round_in(line, cells[round_at])
     for at in posts:
         if cells[at].strip() or parser.is_blank_answer(line, cells[rater_at], cells[at]):
             votes = parser.named_votes(line, cells[rater_at], cells[at])
-            yield Record(line, _split(table.file), table.header[at], None, votes)
+            yield Record(line, _split(table.file), table.header[at], None, votes, round=its_round)
 
 
 def _with_labels(
@@ -121,8 +135,7 @@ def read_qualtrics(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         # A survey often shows each respondent only some of its questions.
         parser.may_leave_blanks = lambda name: False
         marks_at = table.find("Status"), table.find("DistributionChannel")
-        uses = {**dict.fromkeys(questions, "post"), rater_at: "rater"}
-        file.columns = {name: uses.get(at, "not kept") for at, name in enumerate(table.header)}
+        round_at = _note_uses(table, rater_at, questions)
         for at in questions if wording else ():
             yield Record(line, _split(file), table.header[at], wording[at], ())
         for line, cells in table.rows:
@@ -131,7 +144,7 @@ def read_qualtrics(file: InputFile, parser: VoteParser) -> Iterator[Record]:
             elif not _is_real(file, line, *("" if at is None else cells[at] for at in marks_at)):
                 file.skipped["marked as a preview, a test, spam or synthetic"] += 1
             else:
-                yield from _answers(table, parser, (line, cells), rater_at, questions)
+                yield from _answers(table, parser, (line, cells), rater_at, round_at, questions)
 
 
 def _is_real(file: InputFile, line: int, status: str, channel: str) -> bool:

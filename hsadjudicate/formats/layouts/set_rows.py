@@ -59,4 +59,4 @@ def _codes_of_repeats(read: _Reader, preview: InputFile, parser: VoteParser) -> 
 
 
 def _key(record: Record, vote: Vote, time: object) -> int:
-    return hash((record.split, record.id, vote.rater.name, time))
+    return hash((record.split, record.id, record.round, vote.rater.name, time))
