@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from hsadjudicate.cli import decide, importing, infer, question, raters, review, sharing, stats
+from hsadjudicate.cli import (
+    decide,
+    importing,
+    infer,
+    question,
+    raters,
+    review,
+    rounds,
+    sharing,
+    stats,
+)
 from hsadjudicate.cli.console import prepare_output, tell, telling_warnings
 from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.version import VERSION
@@ -27,7 +37,7 @@ TASKS = {
         decide.rule,
         decide.guidelines,
     ],
-    "Measure": [stats.stats, stats.report, stats.alt_test, raters.raters],
+    "Measure": [stats.stats, stats.report, stats.alt_test, raters.raters, rounds.rounds],
     "Share": [sharing.release, sharing.merge, sharing.backup],
 }
 

@@ -18,11 +18,12 @@ from hsadjudicate.text import counted, one_line, votes_and_others
 
 if TYPE_CHECKING:
     from hsadjudicate.project.raters import Disagreeing
+    from hsadjudicate.review.blind_votes import BlindVotes
 
 
 @click.group()
 def raters() -> None:
-    """List, judge, exclude, merge, rename or remove raters, or choose the reference.
+    """List, judge, describe, exclude, merge, rename or remove raters.
 
     \b
     Example:
@@ -179,4 +180,60 @@ def merge(into: str, other: str, db: Path, keep: str | None) -> None:
     say(f'Joined "{other}" into "{into}", with {counted(change.votes, "vote")}.')
     if change.differing:
         say(f'Kept the vote of "{change.kept}" on {counted(change.differing, "post")}.')
+    tell_next_step(project)
+
+
+@raters.command()
+@click.argument("words", metavar="[NAME... COLUMN=VALUE...]", nargs=-1)
+@db_option
+@click.option(
+    "--from",
+    "from_",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="A table with a row for each annotator, and their names in the column rater.",
+)
+@click.option("--encoding", default="utf-8", metavar="NAME", help="Of FILE. Default: utf-8.")
+def describe(words: tuple[str, ...], db: Path, **keywords: Any) -> None:
+    """Set or show annotators' columns, for --by and --where.
+
+    An empty VALUE removes it.
+
+    \b
+    Example:
+      hsadjudicate raters describe ann1 ann2 country=north
+    """
+    project = open_project(db)
+    names, columns = [x for x in words if "=" not in x], [x for x in words if "=" in x]
+    table = project.describe_raters(names, columns, **keywords)
+    say_table(list(table.columns), table.fillna("").to_numpy().tolist())
+    tell_next_step(project)
+
+
+@raters.command("from-blind")
+@click.argument("names", metavar="NAME...", nargs=-1)
+@db_option
+@click.option("--round", metavar="NAME", help="The round that the votes belong to.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def from_blind(names: tuple[str, ...], db: Path, yes: bool, **keywords: Any) -> None:
+    """Turn first answers in `review --blind` into votes.
+
+    Those answers, and any that they changed to after seeing the others, then decide nothing.
+    Audit answers and other decisions stay. A backup is written first.
+
+    \b
+    Example:
+      hsadjudicate raters from-blind ann1 ann2
+    """
+
+    def ask(planned: "BlindVotes") -> None:
+        answers = counted(planned.votes.total(), "blind answer")
+        click.confirm(f"Make votes of {answers}, which then decide nothing?", abort=True, err=True)
+
+    project = open_project(db)
+    made = project.votes_from_blind(names, confirm=None if yes else ask, **keywords)
+    for name, votes in made.votes.items():
+        stay = f", and still {counted(made.stay[name], 'decision')}" if made.stay[name] else ""
+        say(f'"{name}" has {counted(votes, "new vote")}{stay}.')
+    say(f"The project is kept as it was in {made.backup}.")
     tell_next_step(project)

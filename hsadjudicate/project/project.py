@@ -36,15 +36,17 @@ from hsadjudicate.keywords import (
 )
 from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
-from hsadjudicate.project import questions, raters
+from hsadjudicate.project import questions, rater_columns, raters
 from hsadjudicate.project.next_step import NextStep, next_step
 from hsadjudicate.project.questions import QuestionWork
 from hsadjudicate.project.raters import Disagreeing, RuleSummary
+from hsadjudicate.project.rounds import order_rounds, round_table
 from hsadjudicate.question import Question
 from hsadjudicate.report.document import Block
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.review import auditing, deciding, guidelines
+from hsadjudicate.review.blind_votes import BlindVotes, blind_answers_to_votes
 from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicator_name
 from hsadjudicate.review.session import Session
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme, as_spelling
@@ -554,6 +556,42 @@ class Project:
     ) -> RaterChange:
         """Join `other` into `into`. `keep` gives the name whose vote counts where they differ."""
         return raters.merge_raters(self.store, into, other, keep)
+
+    def describe_raters(
+        self,
+        name: Names = None,
+        columns: Pairs = None,
+        *,
+        from_: PathName | None = None,
+        encoding: str = "utf-8",
+    ) -> DataFrame:
+        """Give annotators values such as `country=north`, or a table's. Returns everyone's."""
+        values = dict(as_pairs("`raters describe`", "COLUMN=VALUE", columns))
+        if bool(values) != bool(names := as_names(name)) or (names and from_ is not None):
+            raise InputError("Give a NAME and COLUMN=VALUE, such as ana country=north, or --from.")
+        if from_ is not None:
+            rater_columns.describe_from(self.store, as_path(from_), encoding)
+        elif names:
+            rater_columns.describe(self.store, dict.fromkeys(names, values))
+        return rater_columns.column_table(self.store)
+
+    def votes_from_blind(
+        self,
+        name: Names,
+        *,
+        round: str | None = None,
+        confirm: Callable[[BlindVotes], object] | None = None,
+    ) -> BlindVotes:
+        """Turn these adjudicators' first blind answers into their votes."""
+        given = "" if round is None else str(round)
+        return blind_answers_to_votes(self.store, as_names(name), given, confirm)
+
+    @_takes_question
+    def rounds(self, order: Names = None) -> DataFrame:
+        """A row for each round, after putting them in any `order` given."""
+        if names := as_names(order):
+            order_rounds(self.store, names)
+        return round_table(self.store)
 
     @_takes_question
     def set_reference(self, name: str | None) -> None:

@@ -20,7 +20,7 @@ from hsadjudicate.store.voting import Difference, RaterChange
 from hsadjudicate.text import counted, listed
 
 
-def _everyone(store: Store) -> list[StoredRater]:
+def everyone(store: Store) -> list[StoredRater]:
     """A rater comes once for each question in which it has a role, or once if in none."""
     with_roles = [rater for question in store.each_question() for rater in list_raters(question)]
     return with_roles + raters.list_people(store)
@@ -68,8 +68,8 @@ def rater_table(store: Store) -> pd.DataFrame:
 def rename_rater(store: Store, old: str, new: str) -> None:
     new = rater_name(new)
     with store.writing():
-        rater = _find(everyone := _everyone(store), old)
-        if any(other.name == new for other in everyone):
+        rater = _find(known := everyone(store), old)
+        if any(other.name == new for other in known):
             raise InputError(f'There is already a rater "{new}". Choose another name.')
         raters.rename_rater(store, rater.id, new)
 
@@ -115,11 +115,11 @@ def set_exclusion(
     with store.writing():
         before = len(voting.list_changes(store))
         for name in dict.fromkeys(names):
-            rater = _find(everyone := _everyone(store), name)
+            rater = _find(known := everyone(store), name)
             if rater.excluded == excluded:
                 state = "excluded already" if excluded else "not excluded"
                 raise InputError(f'"{name}" is {state}. Nothing was changed.')
-            if any(each.name == name and each.role is Role.REFERENCE for each in everyone):
+            if any(each.name == name and each.role is Role.REFERENCE for each in known):
                 raise InputError(
                     f'"{name}" is the reference. First run `hsadjudicate raters reference --none`.'
                 )
@@ -146,9 +146,9 @@ class Disagreeing:
 
 
 def _mergeable(store: Store, into: str, other: str) -> tuple[StoredRater, StoredRater]:
-    everyone = _everyone(store)
-    a, b = _find(everyone, into), _find(everyone, other)
-    inferred = [rater.name for rater in everyone if rater.provenance]
+    known = everyone(store)
+    a, b = _find(known, into), _find(known, other)
+    inferred = [rater.name for rater in known if rater.provenance]
     objections = {
         "they are one rater": a == b,
         "one is a model and the other a person": (a.role is Role.MODEL) != (b.role is Role.MODEL),

@@ -1,6 +1,7 @@
 """Casting votes in the terminal. Each is an event in the log, and one action that undo reverts."""
 
 import json
+from collections.abc import Sequence
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
@@ -23,6 +24,13 @@ def vote_basis(store: Store, rater: int, round_id: int) -> dict[str, str]:
         [rater, round_id],
     ).fetchone()
     return {"rater": key, "round": name}
+
+
+def append_votes(store: Store, events: Sequence[Event], rater: int, round_id: int) -> None:
+    """Add a person's vote events on the question, and derive their rows. Call it while writing."""
+    append(store, events)
+    add_voters(store, [(event.uuid, rater, round_id) for event in events])
+    refresh_votes(store, {event.post for event in events if event.post is not None})
 
 
 def record_vote(
@@ -69,9 +77,7 @@ def record_vote(
             basis=json.dumps(basis),
             question=store.question,
         )
-        append(store, [event])
-        add_voters(store, [(event.uuid, rater, round)])
-        refresh_votes(store, [post])
+        append_votes(store, [event], rater, round)
         push_action(store, name, event.batch, voter=rater)
 
 

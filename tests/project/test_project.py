@@ -27,6 +27,8 @@ METHODS = {
     "raters include": "include_rater",
     "raters merge": "merge_raters",
     "raters remove": "remove_rater",
+    "raters describe": "describe_raters",
+    "raters from-blind": "votes_from_blind",
     "raters reference": "set_reference",
 }
 
