@@ -26,7 +26,7 @@ class QuestionWork:
 
     @classmethod
     def of(cls, store: Store) -> "QuestionWork":
-        return cls(sum(vote_totals(store).values()), count_decided(store))
+        return cls(sum(vote_totals(store, every_round=True).values()), count_decided(store))
 
 
 def add_question(

@@ -82,7 +82,7 @@ def count_non_votes(questions: Sequence[Store], name: str) -> int:
 def remove_rater(
     questions: Sequence[Store], name: str, confirm: Callable[[int], object] | None
 ) -> int:
-    totals = {store: raters.vote_totals(store) for store in questions}
+    totals = {store: raters.vote_totals(store, every_round=True) for store in questions}
     votes = sum(totals[store].get(rater.id, 0) for store, rater in _find_all(questions, name))
     if confirm:
         confirm(votes)

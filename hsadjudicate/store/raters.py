@@ -205,6 +205,7 @@ def rename_rater(store: Store, rater: int, name: str) -> None:
         store.advance("votes_revision")
 
 
-def vote_totals(store: Store) -> dict[int, int]:
-    """The number of votes of each rater id."""
-    return dict(store.rows("SELECT rater, count(*) FROM votes GROUP BY rater"))
+def vote_totals(store: Store, *, every_round: bool = False) -> dict[int, int]:
+    """The number of votes of each rater id. With `every_round`, the replaced ones too."""
+    table = "every_vote" if every_round else "votes"
+    return dict(store.rows(f"SELECT rater, count(*) FROM {table} GROUP BY rater"))

@@ -128,7 +128,7 @@ def test_a_removed_raters_votes_do_not_come_back(project):
     cast(project, "ana", 0, "NOT", "2")
     with copy_of(project, "other") as other:
         cast(other, "ben", 0, "NOT")
-    project.remove_rater("ana")
+    assert project.remove_rater("ana") == 2
     project.merge("other.db")
     assert votes(project) == {("p0", "ben"): "NOT"}
     assert not list_people(project.store)
