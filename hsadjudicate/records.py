@@ -89,6 +89,12 @@ class Fit:
 
     rater: str | None
     split: str | None
+    now_in: frozenset[str] | None = None
+    """The splits that have those posts, if they have been moved since."""
+
+    @property
+    def splits(self) -> frozenset[str | None]:
+        return frozenset({self.split} if self.now_in is None else self.now_in)
 
 
 def rater_name(given: str) -> str:

@@ -16,6 +16,7 @@ from hsadjudicate.records import ANNOTATORS, UNKNOWN_RATERS, Fit, Origin, Rater,
 from hsadjudicate.text import counted
 
 _AUDIT = "use a random audit (hsadjudicate audit 400)"
+_REFIT = "run `hsadjudicate infer --refit`, as the posts were split anew"
 
 # Why figures are withheld: a clause that can follow "as", and then the remedy.
 CHOSEN_POSTS = (
@@ -175,6 +176,13 @@ class Chosen(NamedTuple):
     """Those of the people whom a figure on several raters can do without."""
     extra_votes: bool = False
     """Whether the number of annotators on a post goes with its votes."""
+
+    def joined(self, other: "Chosen") -> "Chosen":
+        return Chosen(
+            self.people | other.people,
+            self.tie_breakers | other.tie_breakers,
+            self.extra_votes or other.extra_votes,
+        )
 
 
 def _adjudicated(origins: Sequence[int]) -> int:
@@ -414,8 +422,9 @@ class Soundness:
             return ()
         whose = f"the labels of {fit.rater}" if fit.rater else "the final labels"
         whose = "these labels" if fit.rater == self.reference else whose
-        unseen = [split for split in self.test_splits if fit.split not in (None, split)]
-        remedy = f"use --split {quote(unseen[0])}" if unseen else "label new posts in another split"
+        unseen = [split for split in self.test_splits if not fit.splits & {None, split}]
+        remedy = "label new posts in another split" if fit.now_in is None else _REFIT
+        remedy = f"use --split {quote(unseen[0])}" if unseen else remedy
         return (Caveat(f"{{}} learned from {whose}.", f"For a fair score, {remedy}.", (name,)),)
 
 

@@ -13,6 +13,7 @@ from hsadjudicate.cli import (
     review,
     rounds,
     sharing,
+    split,
     stats,
 )
 from hsadjudicate.cli.console import prepare_output, tell, telling_warnings
@@ -38,7 +39,7 @@ TASKS = {
         decide.guidelines,
     ],
     "Measure": [stats.stats, stats.report, stats.alt_test, raters.raters, rounds.rounds],
-    "Share": [sharing.release, sharing.merge, sharing.backup],
+    "Share": [split.split, sharing.release, sharing.merge, sharing.backup],
 }
 
 

@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from hsadjudicate.formats.archives import decompressed
 from hsadjudicate.formats.formula_guards import unguard
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.options import ImportOptions
+from hsadjudicate.formats.table import Table
 from hsadjudicate.formats.tables import open_table
 from hsadjudicate.text import listed_some
 
@@ -22,7 +23,7 @@ _SPELLINGS = {"note": ("note", "notes"), "tag": ("tags", "tag")}
 _ACTIONS = ("label", "exclude", "include", "tag", "untag")
 _YES, _NO = ("yes", "y", "true", "1", "1.0", "x"), ("", "no", "n", "false", "0", "0.0")
 _ABOUT_IMPORT = re.compile(r" If [\w ,]+ --(quoting|columns)[^.]*\.")
-"""Advice to pass a flag that `decide` does not have."""
+"""Advice to pass a flag that only `import` has."""
 _REMEDY = (
     "A file of decisions has the columns split, id, label and optionally note, exclude, why, "
     "include, tags and untag."
@@ -54,6 +55,17 @@ def is_yes(file: InputFile, line: int, column: str, cell: str) -> bool:
     return word in _YES
 
 
+@contextmanager
+def open_by_ids(path: Path, encoding: str, columns: Iterable[str]) -> Iterator[Table]:
+    """A table about posts that the project has, for a command other than `import`."""
+    try:
+        with ExitStack() as stack:
+            file = decompressed(InputFile(path, ImportOptions(encoding=encoding)), stack)
+            yield stack.enter_context(open_table(file, columns))
+    except InputError as error:
+        raise InputError(_ABOUT_IMPORT.sub("", str(error))) from error
+
+
 def read_decisions(
     path: Path,
     encoding: str = "utf-8",
@@ -63,18 +75,8 @@ def read_decisions(
     others: Sequence[str] = (),
 ) -> Iterator[DecisionRow]:
     """The labels are in the column named after the `question`, or else in `label`."""
-    try:
-        yield from _rows(path, encoding, ids_suffice, question, others)
-    except InputError as error:
-        raise InputError(_ABOUT_IMPORT.sub("", str(error))) from error
-
-
-def _rows(
-    path: Path, encoding: str, ids_suffice: bool, question: str, others: Sequence[str]
-) -> Iterator[DecisionRow]:
-    with ExitStack() as stack:
-        file = decompressed(InputFile(path, ImportOptions(encoding=encoding)), stack)
-        table = stack.enter_context(open_table(file, chain([question], *_COLUMNS.values())))
+    with open_by_ids(path, encoding, chain([question], *_COLUMNS.values())) as table:
+        file = table.file
         id_at = table.require("id", _REMEDY)
         at = {key: i for key, names in _COLUMNS.items() if (i := table.find(*names)) is not None}
         if (own := table.find(question)) is not None and own not in at.values():

@@ -8,7 +8,13 @@ from hsadjudicate.formats.options import ANY_SPLIT
 from hsadjudicate.formats.reading import read_records
 from hsadjudicate.records import Record
 from hsadjudicate.store.ingest import Ingest
-from hsadjudicate.store.posts import count_in_split, count_posts, last_row_number, splits_of
+from hsadjudicate.store.posts import (
+    count_came_with,
+    count_posts,
+    has_changed,
+    last_row_number,
+    posts_with_ids,
+)
 from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.text import counted, listed_some
 
@@ -51,7 +57,12 @@ class Matching:
                     f"{counted(new.total(), 'new post')}. If they should have matched, check "
                     "their texts and --split."
                 )
-        posts = sum(count_in_split(self._store, split) for split in self._lines)
+        posts = sum(count_came_with(self._store, split) for split in self._lines)
+        for split in (name for name in self._lines if has_changed(self._store, name)):
+            came = f"the posts that came in split {quoted(split)}, before `split` moved posts"
+            if self._rows != posts:
+                raise file.error(None, f"its rows do not pair up with {came}. Add an id column.")
+            file.remarks.append(f"With no ids and no text, its rows were paired with {came}.")
         if self._rows < posts:
             problem = f"it has {counted(self._rows, 'row')} for {counted(posts, 'post')}"
             if file.options.columns:
@@ -66,9 +77,10 @@ class Matching:
             raise file.error(
                 None, "--split '*' finds posts by your ids. Name them with --id-column."
             )
-        splits, found = splits_of(self._store, {record.id for record in batch}), []
+        posts, found = posts_with_ids(self._store, {record.id for record in batch}), []
         for record in batch:
-            its = splits.get(record.id, []) if record.split == ANY_SPLIT else [record.split]
+            splits = list(posts.get(record.id, {}).values())
+            its = splits if record.split == ANY_SPLIT else [record.split]
             if len(its) != 1:
                 places = listed_some(map(quoted, its)) or "no split"
                 remedy = "Add a split column" if its else "Import the posts first"
@@ -146,7 +158,8 @@ class Matching:
         """A label for a line that is empty in the file of texts makes a post without text."""
         file, split = self._file, record.split
         if split not in self._lines:
-            if (last := last_row_number(self._store, split)) is None:
+            last = last_row_number(self._store, split)
+            if last is None or (not last and has_changed(self._store, split)):
                 raise file.error(
                     None,
                     f"it has no ids and no text, and the ids in split {quoted(split)} are not row "

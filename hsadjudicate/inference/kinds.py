@@ -12,6 +12,7 @@ from hsadjudicate.inference.voters.classifier import ClassifierVoter
 from hsadjudicate.inference.voters.fitted_head import BorrowedHeadVoter, FittedHeadVoter
 from hsadjudicate.inference.voters.nli import NliVoter
 from hsadjudicate.store.raters import StoredRater
+from hsadjudicate.text import listed
 
 # A model gets the first kind that has its source's prefix and takes it.
 KINDS: list[type[Voter[Any]]] = [
@@ -59,13 +60,20 @@ def twin_of(name: str, provenance: Provenance, others: Mapping[str, Provenance])
     return next((other for other in alike if other != name), None)
 
 
+def _description(rater: StoredRater, provenance: Provenance) -> ModelDescription:
+    sentences = list(provenance.sentences(rater.name))
+    if rater.learned_in:
+        splits = listed(sorted(rater.learned_in), "and")
+        sentences.append(
+            f"The posts were split anew later, and those it learned from are in {splits}."
+        )
+    return ModelDescription(
+        tuple(sentences),
+        tuple(None if used.final_labels else used.rater for used in provenance.labels_used()),
+        tuple(provenance.quotations()),
+    )
+
+
 def describe_models(raters: Iterable[StoredRater]) -> dict[str, ModelDescription]:
     """What a report's methods say of each rater that has a provenance."""
-    return {
-        name: ModelDescription(
-            tuple(provenance.sentences(name)),
-            tuple(None if used.final_labels else used.rater for used in provenance.labels_used()),
-            tuple(provenance.quotations()),
-        )
-        for name, provenance in provenances(raters).items()
-    }
+    return {r.name: _description(r, read_provenance(r.provenance)) for r in raters if r.provenance}

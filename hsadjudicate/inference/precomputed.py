@@ -5,19 +5,21 @@ import gzip
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.inference.kinds import provenances, read_provenance, twin_of
 from hsadjudicate.inference.provenance import Provenance
+from hsadjudicate.inference.voters.fitted_head import FittedHeadProvenance
 from hsadjudicate.models.head import Head
 from hsadjudicate.records import Rater, Role
 from hsadjudicate.scheme import DEFAULT_SCHEME
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.posts import all_posts
+from hsadjudicate.store.posts import posts_by_every_name
 from hsadjudicate.store.raters import add_rater, list_raters, set_provenance, vote_totals
 from hsadjudicate.store.schemes import load_scheme
+from hsadjudicate.store.splits import splittings_before
 from hsadjudicate.store.votes import StoredVote, save_head
 from hsadjudicate.store.voting import put_votes
 from hsadjudicate.text import counted, listed, text_hash
@@ -72,7 +74,7 @@ def load_precomputed(store: Store, precomputed: Precomputed) -> list[str]:
         scheme = load_scheme(store)
         matched = {
             post.number: row
-            for post in all_posts(store)
+            for post in posts_by_every_name(store)
             if (row := precomputed.rows.get((post.split, post.id, text_hash(post.text))))
         }
         raters, totals = {rater.name: rater for rater in list_raters(store)}, vote_totals(store)
@@ -89,6 +91,9 @@ def load_precomputed(store: Store, precomputed: Precomputed) -> list[str]:
                 skipped[name] = "another question has a different rater of that name"
             else:
                 rater = known.id if known else add_rater(store, Rater(name, Role.MODEL))
+                if isinstance(provenance, FittedHeadProvenance) and provenance.fitted_on:
+                    then = splittings_before(store, provenance.fitted_on.split)
+                    provenance = replace(provenance, splittings=then)
                 set_provenance(store, rater, provenance.to_json())
                 if head := precomputed.heads.get(name):
                     save_head(store, rater, head.in_order(scheme.labels).to_bytes())

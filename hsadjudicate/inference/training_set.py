@@ -16,6 +16,7 @@ from hsadjudicate.state.sets import members_of
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import posts_of_layout
 from hsadjudicate.store.posts import Post, count_posts, get_posts, in_chunks, posts_without_text
+from hsadjudicate.store.splits import once_in_split
 from hsadjudicate.text import counted, text_hash
 
 FINAL = "final"
@@ -83,10 +84,13 @@ def labelled_posts(
     rater: str | None,
     split: str | None,
     most: int | None = None,
+    *,
+    splittings: int | None = None,
 ) -> TrainingSet:
     """All of them, or at `most` so many, evenly spread. HateCheck's cases are never among them.
 
     Nor are those where a follow-up does not apply, as the state has no label there.
+    With `splittings`, the split is as it was after so many.
     """
     members = members_of(state)
     if rater is None:
@@ -95,7 +99,11 @@ def labelled_posts(
         number = state.rater_number(rater)
         labels = np.stack([each.patterns.column(number)[each.pattern] for each in members], axis=1)
     is_labelled = (labels != NO_LABEL).all(axis=1)
-    numbers = np.flatnonzero(is_labelled & state.in_split(split) & state.included())
+    if splittings is None:
+        is_labelled &= state.in_split(split)
+    else:
+        is_labelled &= once_in_split(store, split, splittings, state.split)
+    numbers = np.flatnonzero(is_labelled & state.included())
     numbers = np.setdiff1d(numbers, posts_without_text(store), assume_unique=True)
     usable = np.setdiff1d(numbers, posts_of_layout(store, HATECHECK), assume_unique=True)
     if len(numbers) and not len(usable):

@@ -175,6 +175,7 @@ _AFTER = {
     "alt-test": (_report,),
     "export": (_report, *_DECIDING),
     "report": (*_DECIDING, _release, _export),
+    "split": (_release, *_USUALLY),
 }
 
 

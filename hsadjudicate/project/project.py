@@ -50,6 +50,7 @@ from hsadjudicate.review.blind_votes import BlindVotes, blind_answers_to_votes
 from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicator_name
 from hsadjudicate.review.session import Session
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme, as_spelling
+from hsadjudicate.splitting.options import SplitOptions, as_shares
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.loading import Loaded, load_state
 from hsadjudicate.state.question_state import QuestionState
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from hsadjudicate.inference.training import TrainSummary
     from hsadjudicate.project.fetching import FetchSummary
     from hsadjudicate.report.alt_test import AltTestResults
+    from hsadjudicate.splitting.summary import SplitSummary
 
 
 _PLAIN_EXPORT = ExportOptions()
@@ -695,6 +697,23 @@ class Project:
         asked = Scope.of(split=split, raters=raters, where=where, **more)
         with self._reading_question(asked) as (state, scope):
             return frames.statistics(gather_any(self.store, state, scope, by=by, cluster=cluster))
+
+    @_takes_question
+    def split(
+        self,
+        shares: Pairs = None,
+        *,
+        confirm: Callable[[str], object] | None = None,
+        **keywords: Any,
+    ) -> "SplitSummary":
+        """Divide the posts by `shares`, such as `{"train": 80, "test": 20}`, or as `from_` says.
+
+        Posts leave a split only with `yes`, or after `confirm` is told of it. That may raise.
+        """
+        from hsadjudicate.splitting.split import split_posts
+
+        options = SplitOptions.of(**keywords)
+        return split_posts(self._named_or_all(), as_shares(shares), options, confirm)
 
     @_takes_question
     def release(

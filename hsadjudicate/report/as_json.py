@@ -184,7 +184,11 @@ def _of_choice(results: Results, margin: float) -> Json:
         "reference": summary.reference,
         "raters": {rater.name: rater.role.value for rater in summary.raters},
         "fitted_on": {
-            name: {**asdict(fit), "these_posts": name in results.fitted_here}
+            name: {
+                "rater": fit.rater,
+                "split": fit.split,
+                "these_posts": name in results.fitted_here,
+            }
             for name, fit in results.fits.items()
         },
         "adjudicated": results.sources["adjudicated"],

@@ -24,7 +24,7 @@ from hsadjudicate.store.events import histories, is_model
 from hsadjudicate.store.guidelines import in_force
 from hsadjudicate.store.log import Choice, Edit, record_decisions
 from hsadjudicate.store.outcomes import bases, count_conflicts
-from hsadjudicate.store.posts import Post, find_posts, get_posts, in_chunks
+from hsadjudicate.store.posts import Post, find_posts, get_posts, in_chunks, posts_with_ids
 from hsadjudicate.store.questions import list_questions, question_of
 from hsadjudicate.store.schemes import load_scheme
 from hsadjudicate.text import fold, listed
@@ -153,7 +153,7 @@ def _find(store: Store, post_id: str, split: str | None, options: DecideOptions)
         cause = f" It seems that {InputFile.damaged_id}" if is_damaged(post_id) else ""
         raise InputError(f'There is no post with id "{post_id}"{where}.{cause}')
     if len(posts) > 1:
-        splits = listed([post.split for post in posts], "and")
+        splits = listed(list(posts_with_ids(store, [post_id])[post_id].values()), "and")
         raise InputError(f'The id "{post_id}" is in the splits {splits}. Say which with --split.')
     number = posts[0].number
     if options.tie_break and not rules.can_break_tie(

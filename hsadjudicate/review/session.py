@@ -40,7 +40,7 @@ from hsadjudicate.store.guidelines import in_force, load_wording, version_number
 from hsadjudicate.store.log import Choice, Edit
 from hsadjudicate.store.outcomes import Mark, bases
 from hsadjudicate.store.places import Place, load_place, save_place
-from hsadjudicate.store.posts import copies_of, get_posts, search_posts
+from hsadjudicate.store.posts import copies_of, get_posts, list_splits, search_posts
 from hsadjudicate.store.questions import ancestors
 from hsadjudicate.store.schemes import load_scheme
 
@@ -351,10 +351,11 @@ class Session:
 
         def reload() -> LiveQuestions:
             with self._connection() as store:
+                known = scope if scope.split in list_splits(store) else replace(scope, split=None)
                 try:
-                    new = self._load(store, scope)
+                    new = self._load(store, known)
                 except InputError:  # A chosen rater was renamed or removed.
-                    new = self._load(store, replace(scope, raters=None))
+                    new = self._load(store, replace(known, raters=None))
                 for each in new.asked:
                     each.selector.inherit_rank(selectors.get(each.question.id, each.selector))
                 lists = [QuestionList(each.selector, each.scope, None) for each in new.asked]
@@ -371,8 +372,9 @@ class Session:
         self._take(new)
         try:
             self._list(self.selection, scope)
-        except InputError:  # The filter or the scope names a rater that has gone.
-            self._list(self.unfiltered, replace(scope, raters=new.scope.raters))
+        except InputError:  # The filter or the scope names a rater or a split that has gone.
+            split = scope.split if scope.split in self.leading.snapshot.splits else None
+            self._list(self.unfiltered, replace(scope, raters=new.scope.raters, split=split))
         if len(old):
             fresh, passing = self.worklist.posts, list(self.worklist.passing.values())
             posts = np.concatenate([old.posts, fresh[~np.isin(fresh, old.posts, kind="table")]])

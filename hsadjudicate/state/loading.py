@@ -1,10 +1,11 @@
 """Reading questions into memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL
+from hsadjudicate.agreement.counts import NO_LABEL, Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.state.columns import Columns
 from hsadjudicate.state.follow_ups import applying_votes
@@ -21,6 +22,7 @@ from hsadjudicate.store.posts import list_splits
 from hsadjudicate.store.questions import ancestors, question_of
 from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.store.rule import load_rule
+from hsadjudicate.store.splits import count_splittings, once_in_split, splits_after
 
 Loaded = dict[int, QuestionState]
 """States of one moment, by their question's id."""
@@ -45,12 +47,24 @@ def note_deciders(store: Store, state: QuestionState, since: int) -> bool:
     return before != (state.bulk_raters, state.deciding)
 
 
+def _following_moves(store: Store, rater: StoredRater, split: Ints) -> StoredRater:
+    """With the splits that now have the posts which its head learned from, if they have moved."""
+    if not rater.fit or rater.fitted_after == count_splittings(store):
+        return rater
+    learned, names = (
+        once_in_split(store, rater.fit.split, rater.fitted_after, split),
+        list_splits(store),
+    )
+    now_in = frozenset(names[place] for place in np.flatnonzero(np.bincount(split[learned])))
+    return rater if now_in == rater.fit.splits else replace(rater, learned_in=now_in)
+
+
 def _read(store: Store, parent: QuestionState | None, other: QuestionState | None) -> QuestionState:
     """`other` is any question's state, which has what belongs to the posts."""
-    question, stored = question_of(store), list_raters(store)
+    question, (split, pattern) = question_of(store), load_index(store)
+    stored = [_following_moves(store, rater, split) for rater in list_raters(store)]
     raters = tuple(rater for rater in stored if not rater.excluded)
     excluded = tuple(rater for rater in stored if rater.excluded)
-    split, pattern = load_index(store)
     votes, is_set = load_patterns(store, raters + excluded), question.scheme.multi
     decided = np.full(len(split), 0 if is_set else NO_LABEL, dtype=votes.label.dtype)
     marks, follow_up = np.zeros(len(split), dtype=np.uint16), None
@@ -66,6 +80,8 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
         rule=load_rule(store),
         splits=list_splits(store),
         split=split if other is None else other.split,
+        first_split=splits_after(store, 0, split)[1] if other is None else other.first_split,
+        splittings=count_splittings(store),
         pattern=pattern,
         all_patterns=votes,
         decided=decided,

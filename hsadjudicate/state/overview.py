@@ -28,7 +28,9 @@ from hsadjudicate.store.outcomes import Mark
 def _held_out(
     store: Store, snapshot: Snapshot, scope: Scope, results: Results, splits: dict[str, int]
 ) -> dict[str, View]:
-    learned = {results.fits[name].split for name in results.fitted_here & set(results.fits)}
+    learned = {
+        x for name in results.fitted_here & set(results.fits) for x in results.fits[name].splits
+    }
     unseen = [name for name in snapshot.test_splits if name in splits and name not in learned]
     if not learned or None in learned or not unseen:
         return {}

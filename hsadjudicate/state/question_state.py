@@ -118,6 +118,10 @@ class QuestionState(ABC):
     rule: FinalRule
     splits: tuple[str, ...]
     split: Ints
+    first_split: Ints
+    """The one that each post came with. A split that is gone has a number after the `splits`."""
+    splittings: int
+    """How often `split` has moved posts."""
     pattern: Ints
     all_patterns: Patterns
     """With the votes of the `excluded`, who are numbered after the `raters`."""

@@ -48,7 +48,16 @@ class SetChecks(VoteChecks):
             closed = state.follow_up.closed
             votes = votes.joined(replace(closed, label=np.full_like(closed.label, _CLOSED)))
         raters = state.raters + state.excluded
-        return cls(raters, _CLOSED + 1, votes, state.pattern, state.split, members, commonest)
+        return cls(
+            raters,
+            _CLOSED + 1,
+            votes,
+            state.pattern,
+            state.split,
+            state.first_split,
+            members,
+            commonest,
+        )
 
     @cached_property
     def majority_columns(self) -> MajorityColumns:
@@ -76,7 +85,8 @@ class SetChecks(VoteChecks):
     @cached_property
     def _of_each(self) -> list[VoteChecks]:
         return [
-            VoteChecks(self.raters, 2, x.all_patterns, x.pattern, x.split) for x in self.members
+            VoteChecks(self.raters, 2, x.all_patterns, x.pattern, x.split, x.first_split)
+            for x in self.members
         ]
 
     def settling(self, codes: NDArray[np.integer]) -> frozenset[Role]:

@@ -130,7 +130,9 @@ class Snapshot(QuestionState):
         if self.follow_up:
             return self.with_not_applicable.checks
         raters, labels = self.raters + self.excluded, len(self.scheme.labels)
-        return VoteChecks(raters, labels, self.all_patterns, self.pattern, self.split)
+        return VoteChecks(
+            raters, labels, self.all_patterns, self.pattern, self.split, self.first_split
+        )
 
     @cached_property
     def majority_columns(self) -> tuple[str, ...]:
@@ -164,7 +166,7 @@ class Snapshot(QuestionState):
     @cached_property
     def test_splits(self) -> tuple[str, ...]:
         """The splits with people's labels. First comes the best to test the fitted models on."""
-        if not (learned := {rater.fit.split for rater in self.raters if rater.fit}):
+        if not (learned := {x for rater in self.raters if rater.fit for x in rater.fit.splits}):
             return ()
         labelled = self.split[self.has_human_vote[self.pattern] | self.marked(Mark.ADJUDICATED)]
         posts = dict(zip(self.splits, np.bincount(labelled).tolist(), strict=False))
@@ -180,7 +182,7 @@ class Snapshot(QuestionState):
         split = splits[0] if len(splits) == 1 < len(self.splits) else None
         return Soundness(
             reference=self.reference.name if self.reference else None,
-            fits={name: fit for name, fit in self._fits() if fit.split in present},
+            fits={name: fit for name, fit in self._fits() if fit.splits & present},
             test_splits=self.test_splits,
             bulk_raters=self.bulk_raters,
             deciding=frozenset(rater.name for rater in self.raters if rater.id in self.deciding),

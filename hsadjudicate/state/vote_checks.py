@@ -179,13 +179,17 @@ class _Checked(Protocol):
 
 @dataclass(eq=False)
 class VoteChecks:
-    """`pattern` and `split` have a row per post."""
+    """`pattern`, `split` and `first_split` have a row per post.
+
+    Posts are compared within the splits that they came with, which may have been collected apart.
+    """
 
     raters: Sequence[StoredRater]
     labels: int
     patterns: Patterns
     pattern: Ints
     split: Ints
+    first_split: Ints
     _chosen: dict[int | None, Chosen] = field(default_factory=dict, init=False)
     _in_decisions: tuple[int, tuple[str, ...]] = field(default=(-1, ()), init=False)
     _where_asked: "tuple[VoteChecks, bool] | None" = field(default=None, init=False)
@@ -266,12 +270,7 @@ class VoteChecks:
         if not self._has_partial_people or (split is not None and split not in self.split):
             return Chosen()
         if split not in self._chosen:
-            found, across = self._chosen_in(split), self._across_splits
-            self._chosen[split] = Chosen(
-                found.people | across.people,
-                found.tie_breakers | across.tie_breakers,
-                found.extra_votes or across.extra_votes,
-            )
+            self._chosen[split] = self._chosen_in(split).joined(self._across_splits)
         return self._chosen[split]
 
     def chosen_in(self, state: QuestionState, split: int | None) -> Chosen:
@@ -283,7 +282,12 @@ class VoteChecks:
             return self.chosen(split)
         if self._where_asked is None:
             asked = _opened_by_votes(state) | state.has_human_vote[state.pattern]
-            checks = replace(self, pattern=self.pattern[asked], split=self.split[asked])
+            checks = replace(
+                self,
+                pattern=self.pattern[asked],
+                split=self.split[asked],
+                first_split=self.first_split[asked],
+            )
             self._where_asked = checks, _has_a_vote_for_each_opening(state)
         checks, follows_parent = self._where_asked
         found = checks.chosen(split)
@@ -303,19 +307,21 @@ class VoteChecks:
     @cached_property
     def _across_splits(self) -> Chosen:
         """For the people who voted on whole splits, so that no split has a rest to compare with."""
-        if not self.split.any():
+        if not self.first_split.any():
             return Chosen()
         return find_chosen(replace(self._in_all, across_parts=True))
 
     @cached_property
     def _in_all(self) -> PostGroups:
-        return self._posts(slice(None), self.split)
+        return self._posts(slice(None), self.first_split)
 
     def _chosen_in(self, split: int | None) -> Chosen:
         if split is None:
             return find_chosen(self._in_all)
-        posts = self._posts(np.flatnonzero(self.split == split), self.split)
+        posts = self._posts(np.flatnonzero(self.split == split), self.first_split)
         found, overall = find_chosen(posts), self.chosen(None)
+        if not np.array_equal(self.split == split, self.first_split == split):
+            return found.joined(overall)  # A part of chosen posts is chosen, if too small to tell.
         own = zip(posts.raters, posts.posts_of_each(), strict=True)
         enough = min(_ENOUGH_TO_TELL, posts.weight.sum())
         unsure = {rater.name for rater, theirs in own if theirs < enough}

@@ -18,7 +18,7 @@ from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.log import record_exported, record_exported_marks
 from hsadjudicate.store.non_votes import note_abstentions
 from hsadjudicate.store.outcomes import count_stale
-from hsadjudicate.store.posts import count_posts, find_posts, list_splits
+from hsadjudicate.store.posts import count_posts, find_posts, list_splits, numbers_in_split
 from hsadjudicate.store.raters import add_rater, list_raters, merged_into
 from hsadjudicate.store.rounds import NO_ROUND
 from hsadjudicate.store.text_matches import TextMatcher
@@ -235,17 +235,16 @@ class Ingest:
         by_split = defaultdict(list)
         for record in records:
             by_split[record.split].append(record.id)
-        numbers = {}
-        for split, ids in by_split.items():
-            if split not in self._splits:
-                self._splits[split] = len(self._splits)
-                self.store.execute("INSERT INTO splits VALUES (?, ?)", [self._splits[split], split])
-            marks = ",".join("?" * len(ids))
-            sql = f"SELECT id, number FROM posts WHERE split = ? AND id IN ({marks})"
-            numbers.update({(split, i): n for i, n in self.store.rows(sql, [split, *ids])})
-        return numbers
+        return {
+            (split, post_id): number
+            for split, ids in by_split.items()
+            for post_id, number in numbers_in_split(self.store, split, ids).items()
+        }
 
     def _insert(self, records: Sequence[Record]) -> None:
+        for split in dict.fromkeys([r.split for r in records if r.split not in self._splits]):
+            self._splits[split] = len(self._splits)
+            self.store.execute("INSERT INTO splits VALUES (?, ?)", [self._splits[split], split])
         posts, votes, index, question = [], [], [], self.store.question
         file_id, raters, indexer, rounds = self._file_id, self._raters, self._indexer, self.rounds
         for number, (line, split, post_id, text, cast, extra, _, _, _, _) in enumerate(

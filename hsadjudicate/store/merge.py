@@ -17,7 +17,7 @@ from hsadjudicate.store.merge_questions import merge_questions, require_same_sch
 from hsadjudicate.store.merge_votes import merge_votes
 from hsadjudicate.store.opening import temporary_copy
 from hsadjudicate.store.outcomes import refresh_every_outcome
-from hsadjudicate.store.posts import all_posts, count_posts, find_posts, get_posts
+from hsadjudicate.store.posts import count_posts, find_posts, get_posts, posts_by_every_name
 from hsadjudicate.text import counted
 
 
@@ -49,8 +49,8 @@ def _match_posts(store: Store, other: Store) -> Ints:
     """The number here of each of the other copy's posts, which must all be here."""
     here = np.full(count_posts(other), -1)
     changed = []
-    for post in all_posts(other):
-        for match in find_posts(store, post.id, post.split):
+    for post in posts_by_every_name(other):  # Either copy may have been split since.
+        for match in find_posts(store, post.id, post.split) if here[post.number] < 0 else ():
             here[post.number] = match.number
             if match.text != post.text:
                 changed.append(post.number)

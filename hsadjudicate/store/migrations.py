@@ -503,6 +503,26 @@ CREATE TABLE sheets (
     name TEXT NOT NULL,  -- the rater's, when it was handed out
     headers TEXT NOT NULL  -- JSON: its columns, each with its question's id or null
 ) STRICT;
+
+CREATE TABLE former_names (
+    -- Each split and id that `split` has taken from a post. No other post ever gets that pair.
+    id TEXT NOT NULL,
+    split TEXT NOT NULL,
+    post INTEGER NOT NULL REFERENCES posts (number),
+    is_first INTEGER NOT NULL,  -- whether the post came with it
+    PRIMARY KEY (id, split)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX former_names_by_post ON former_names (post, is_first);
+
+CREATE TABLE splittings (
+    -- Each run of `split` that moved posts. Not merged between copies.
+    number INTEGER PRIMARY KEY,  -- from 1 with no gaps
+    request TEXT NOT NULL,  -- JSON: the shares, seed and groups
+    placed_all INTEGER NOT NULL,  -- if so, nothing is left of the earlier ones
+    posts INTEGER NOT NULL,  -- that the project then had
+    names_before TEXT NOT NULL,  -- JSON: the splits until then
+    splits_before BLOB NOT NULL  -- each post's place among those, as 32 bits, under zlib
+) STRICT;
 """)
 
 

@@ -1,7 +1,10 @@
-"""Reading posts. Within the program a post is known by its number, from 0."""
+"""Reading posts. Within the program a post is known by its number, from 0.
+
+Users know it by its split and id. Once `split` has moved it, the pairs that it had find it too.
+"""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +20,9 @@ NO_TEXT = copy_key("")
 """The copy key of every post that has no text."""
 
 _SELECT = "SELECT number, split, id, text, copy_key FROM posts"
+_AS_THEY_CAME = """(SELECT number, coalesce(old.split, posts.split) AS split,
+    coalesce(old.id, posts.id) AS id, text, copy_key, line
+    FROM posts LEFT JOIN former_names AS old ON post = number AND is_first)"""
 
 
 class Post(NamedTuple):
@@ -51,6 +57,18 @@ def all_posts(store: Store) -> Iterator[Post]:
     return map(Post._make, store.rows(f"{_SELECT} ORDER BY number"))
 
 
+def posts_by_every_name(store: Store, first: int = 0) -> Iterator[Post]:
+    """The posts from `first` on as they came, in order, and then under each later split and id."""
+    for query in (
+        f"SELECT number, split, id, text, copy_key FROM {_AS_THEY_CAME} WHERE number >= ?",
+        """SELECT number, old.split, old.id, text, copy_key FROM former_names AS old
+        CROSS JOIN posts ON number = post WHERE post >= ? AND NOT is_first""",
+        f"""{_SELECT} WHERE number IN (SELECT post FROM former_names WHERE post >= ?)
+        AND NOT EXISTS (SELECT 1 FROM former_names WHERE id = posts.id AND split = posts.split)""",
+    ):
+        yield from map(Post._make, store.rows(f"{query} ORDER BY number", [first]))
+
+
 def get_posts(store: Store, numbers: Iterable[int]) -> dict[int, Post]:
     rows = store.rows(f"{_SELECT} WHERE number {AMONG}", [among(numbers)])
     return {row[0]: Post._make(row) for row in rows}
@@ -64,22 +82,34 @@ def find_posts(store: Store, post_id: str, split: str | None) -> list[Post]:
         AND id = ? ORDER BY number""",
         [split, post_id],
     )
-    return [Post._make(row) for row in rows]
+    former = f"""{_SELECT} WHERE number IN (
+        SELECT post FROM former_names WHERE split = coalesce(?, split) AND id = ?)"""
+    return list(map(Post._make, list(rows) or store.rows(former, [split, post_id])))
+
+
+def numbers_in_split(store: Store, split: str, ids: Sequence[str]) -> dict[str, int]:
+    """By id: those of these posts that are in a split, or have been."""
+    named = f"WHERE split = ? AND id IN ({','.join('?' * len(ids))})"
+    found = dict(store.rows(f"SELECT id, number FROM posts {named}", [split, *ids]))
+    if store.value("SELECT 1 FROM former_names"):
+        found.update(store.rows(f"SELECT id, post FROM former_names {named}", [split, *ids]))
+    return found
 
 
 def has_post(store: Store, split: str, post_id: str, text: str) -> bool:
     return any(post.text == text for post in find_posts(store, post_id, split))
 
 
-def splits_of(store: Store, ids: Iterable[str]) -> dict[str, list[str]]:
-    """The splits that have each of these ids."""
-    found: dict[str, list[str]] = {}
-    for post_id, split in store.rows(
-        f"""SELECT id, split FROM posts WHERE split IN (SELECT name FROM splits) AND id {AMONG}
-        ORDER BY number""",
-        [json.dumps(list(ids))],
+def posts_with_ids(store: Store, ids: Collection[str]) -> dict[str, dict[int, str]]:
+    """For each of these ids: its posts, each with a split in which that id finds it."""
+    found: dict[str, dict[int, str]] = {}
+    for query in (
+        "SELECT id, number, split FROM posts WHERE split IN (SELECT name FROM splits) AND",
+        "SELECT id, post, split FROM former_names WHERE",
     ):
-        found.setdefault(post_id, []).append(split)
+        lacking = json.dumps([each for each in ids if each not in found])
+        for post_id, post, split in store.rows(f"{query} id {AMONG} ORDER BY 2", [lacking]):
+            found.setdefault(post_id, {})[post] = split
     return found
 
 
@@ -139,19 +169,27 @@ def search_posts(store: Store, phrase: str, abandoned: Callable[[], bool] = lamb
     return np.array(found, dtype=np.int64)
 
 
-def count_in_split(store: Store, split: str) -> int:
-    return int(store.value("SELECT count(*) FROM posts WHERE split = ?", [split]))
+def count_came_with(store: Store, split: str) -> int:
+    """The posts that were imported into a split, wherever they are now."""
+    return int(store.value(f"SELECT count(*) FROM {_AS_THEY_CAME} WHERE split = ?", [split]))
+
+
+def has_changed(store: Store, split: str) -> bool:
+    """Whether a split has other posts than those that came with it."""
+    moved = """former_names AS old CROSS JOIN posts ON number = post
+        WHERE is_first AND (old.split = ?1) != (posts.split = ?1)"""
+    return bool(store.value(f"SELECT 1 FROM {moved}", [split]))
 
 
 def last_row_number(store: Store, split: str) -> int | None:
-    """The highest id, if a split's ids are numbers from 1 up that rise in the order of import.
+    """The highest id, if the ids that came with a split are numbers from 1 up that keep rising.
 
     The post for an empty line comes later, with its label.
     """
     last: int | None = store.value(
-        """SELECT iif(max(falls), NULL, coalesce(max(nth), 0)) FROM (
+        f"""SELECT iif(max(falls), NULL, coalesce(max(nth), 0)) FROM (
             SELECT nth, nth <= lag(nth, 1, 0) OVER (ORDER BY number) AS falls FROM (
-                SELECT CAST(id AS INTEGER) AS nth, number FROM posts
+                SELECT CAST(id AS INTEGER) AS nth, number FROM {_AS_THEY_CAME}
                 WHERE split = ? AND NOT (text = '' AND id = CAST(line AS TEXT))))""",
         [split],
     )

@@ -20,12 +20,22 @@ class StoredRater:
     key: str
     """What the decision log calls it, through any rename."""
     excluded: bool
+    learned_in: frozenset[str] | None = None
+    """`Fit.now_in`, which only a question's state knows."""
+
+    @property
+    def fitted_after(self) -> int:
+        """The number of splittings that came before its head."""
+        return int((self.provenance or {}).get("splittings", 0))
 
     @property
     def fit(self) -> Fit | None:
         """What its head was fitted on, which every kind of model records under one key."""
         used = (self.provenance or {}).get("fitted_on")
-        return used and Fit(None if used.get("final_labels") else used["rater"], used.get("split"))
+        if not used:
+            return None
+        rater = None if used.get("final_labels") else used["rater"]
+        return Fit(rater, used.get("split"), self.learned_in)
 
     @property
     def is_prompted(self) -> bool:

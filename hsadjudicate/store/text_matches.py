@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from hsadjudicate.records import Record
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts, in_chunks
+from hsadjudicate.store.posts import AMONG, among, count_posts, posts_by_every_name
 
 _UPLOAD = re.compile(r"\A\S*\bupload/\d+/[0-9a-f]{8}-")
 
@@ -36,7 +36,8 @@ class TextMatcher:
         self._store = store
         self._listed = 0
         store.execute(
-            "CREATE TEMP TABLE stored_texts (key, nth, id, PRIMARY KEY (key, nth)) WITHOUT ROWID"
+            """CREATE TEMP TABLE stored_texts (key, nth, id, post, PRIMARY KEY (key, nth))
+            WITHOUT ROWID"""
         )
         store.execute("CREATE TEMP TABLE file_texts (own INTEGER PRIMARY KEY, key, nth)")
         store.execute("CREATE INDEX temp.file_texts_by_key ON file_texts (key, nth)")
@@ -44,13 +45,14 @@ class TextMatcher:
     def start_file(self) -> None:
         """Its ids mean what they did in the files before it, until `forget_ids`."""
         store, total = self._store, count_posts(self._store)
-        for chunk in in_chunks(range(self._listed, total), 1000):
-            posts = sorted(get_posts(store, chunk).values())
-            store.execute_many(
-                """INSERT INTO stored_texts VALUES (
-                    ?1, coalesce((SELECT max(nth) FROM stored_texts WHERE key = ?1), 0) + 1, ?2)""",
-                [(_text_key(post.split, post.text), post.id) for post in posts],
-            )
+        store.execute_many(
+            """INSERT INTO stored_texts VALUES (
+                ?1, coalesce((SELECT max(nth) FROM stored_texts WHERE key = ?1), 0) + 1, ?2, ?3)""",
+            (
+                (_text_key(post.split, post.text), post.id, post.number)
+                for post in posts_by_every_name(store, self._listed)
+            ),
+        )
         self._listed = total
 
     def forget_ids(self) -> None:
@@ -61,8 +63,8 @@ class TextMatcher:
         key = _text_key(record.split, record.text or "")
         text = self._store.value(
             """SELECT text FROM file_texts CROSS JOIN stored_texts USING (key, nth)
-            CROSS JOIN posts ON split = ? AND posts.id = stored_texts.id WHERE own = ?""",
-            [record.split, _hash(record.split, record.id)],
+            CROSS JOIN posts ON number = post WHERE own = ?""",
+            [_hash(record.split, record.id)],
         )
         if text is not None and _text_key(record.split, text) == key:
             return text, True, True

@@ -1,4 +1,5 @@
 import gc
+import json
 import shutil
 import weakref
 from pathlib import Path
@@ -265,3 +266,26 @@ def test_bad_options_are_refused_and_add_no_rater(run, project, encoder, argumen
 def test_one_model_under_two_names_gets_a_warning(run, project, toxic):
     assert "inflates" not in run("infer", "--model", f"a={toxic}").stderr
     assert "b will repeat the votes of a" in run("infer", "--model", f"b={toxic}").stderr
+
+
+def test_a_head_knows_its_posts_after_a_split_and_is_only_refitted_when_asked(run, encoder):
+    def caveat(split):
+        figures = json.loads(run("stats", "--json", "--split", split).stdout)
+        return figures["original"]["kappa"]["e"].get("warning", "")
+
+    files = write_posts("a.csv", TRAIN, "train"), write_posts("b.csv", TEST, "test", 100)
+    run("infer", *files, "--model", f"e={encoder}")
+    fitted = provenance("e")
+    run("split", "train=80", "dev=20", "--split", "train", "--yes")
+    assert ("--split test" in caveat("dev"), caveat("test")) == (True, "")
+    assert "e learned from posts that are now in" in run("split", "60/40", "--yes").stderr
+    assert "infer --refit" in caveat("test")
+    run("release", "dataset")
+    assert "it learned from are in test and train" in Path("dataset/README.md").read_text("utf-8")
+    assert "--refit" not in run("infer", write_posts("c.csv", TEST[:1], None, 200)).stderr
+    assert (provenance("e"), len(votes("e"))) == (fitted, 76)
+    assert "--refit" in run("infer", "--fit-split", "train", code=2).stderr
+    run("infer", "--refit")
+    run("split", "60/40")
+    assert (provenance("e")["fitted_on"]["posts"], caveat("test")) == (45, "")
+    assert "--split test" in caveat("train")

@@ -161,11 +161,19 @@ def test_a_tie_breaker_is_found_in_a_split_of_the_disputed_posts():
     assert plain(stats()["annotators"]["fleiss"]) == kappa_of("h1", "h2")
 
 
+def test_a_small_part_that_split_takes_from_chosen_posts_is_still_chosen():
+    bring(only("gold", (POSTS.m1 == 1) | (POSTS.lot0 < 0.65)), "gold", *MODELS)
+    command("split", "train=85", "test=15")
+    assert stats("--split=test")["original"]["kappa"]["m1"]["value"] is None
+
+
 def test_a_split_that_only_differs_gets_no_mark():
     other = invented_votes(np.random.default_rng(1), 1500, shares=(0.96, 0.02, 0.02))
     bring(POSTS.assign(split="labelled"), "gold", "h1", *MODELS, columns=["split"])
     bring(other.assign(split="pool"), *MODELS, columns=["split"])
     assert "chose" not in json.dumps(stats())
+    command("split", "80/20", "--yes", "--prefix-ids")
+    assert "chose" not in json.dumps([stats(), stats("--split=test")])
 
 
 @pytest.mark.parametrize("others", [["h2"], ["h2", "h4"]])

@@ -118,7 +118,9 @@ class Pseudonyms:
 
     def _rater(self, rater: StoredRater, prefixes: Collection[str]) -> StoredRater:
         provenance = rater.provenance and self._provenance(rater.provenance, prefixes)
-        return replace(rater, name=self._of(rater.name) or rater.name, provenance=provenance)
+        splits = rater.learned_in and frozenset(map(self.splits.__getitem__, rater.learned_in))
+        name = self._of(rater.name) or rater.name
+        return replace(rater, name=name, provenance=provenance, learned_in=splits)
 
     def apply(self, state: QuestionState, prefixes: Collection[str]) -> QuestionState:
         """Figures and warnings that are made from the result hold only public names.

@@ -70,11 +70,14 @@ class FittedHeadProvenance(LocalProvenance):
     head: str = FITTING
     fitted_on: LabelsUsed | None = None
     waiting_for: Awaited | None = None
+    splittings: int = 0
+    """How often `split` had moved posts before the fitting, which tells what its split held."""
 
     def to_json(self) -> dict[str, Any]:
         stored = super().to_json()
-        if not self.waiting_for:
-            del stored["waiting_for"]
+        for key in ("waiting_for", "splittings"):
+            if not stored[key]:
+                del stored[key]
         return stored
 
     def fixed_settings(self) -> dict[str, object]:
@@ -119,7 +122,9 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
                 raise
             self.provenance = FittedHeadProvenance(**self.common, waiting_for=self._asked())
             raise NotYetError(str(error)) from error
-        self.provenance = FittedHeadProvenance(**self.common, fitted_on=self._training.used())
+        self.provenance = FittedHeadProvenance(
+            **self.common, fitted_on=self._training.used(), splittings=state.splittings
+        )
 
     def _asked(self) -> Awaited:
         options = self.options
@@ -146,12 +151,15 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
                 "rater's name, or decide some posts in `hsadjudicate review` and run "
                 f"`{self.request.command('infer', '--fit-on', FINAL)}`."
             )
-        split = asked.fit_split
-        if split is None and fitted and fitted.split in (None, *state.splits):
-            split = fitted.split
-        elif split is None:
-            split = usual_split(state)
-        return labelled_posts(store, state, rater, split)
+        if asked.fit_split is not None or not (fitted and self.earlier):
+            return labelled_posts(store, state, rater, asked.fit_split or usual_split(state))
+        then = self.earlier.splittings
+        is_split_anew = then < state.splittings
+        if is_split_anew and self.request.has_votes and not self.options.refit:
+            return labelled_posts(store, state, rater, fitted.split, splittings=then)
+        # A head that had every post, for want of splits, now has one to learn from.
+        is_kept = fitted.split in state.splits or not (fitted.split or is_split_anew)
+        return labelled_posts(store, state, rater, fitted.split if is_kept else usual_split(state))
 
     def _require_enough(self) -> None:
         name, training = self.name, self._training
