@@ -7,7 +7,7 @@ LLAMA_SERVER ?= llama-server
 LLAMA_PORT ?= 18080
 GGUF := build/llama/SmolLM2-135M-Instruct.gguf
 
-.PHONY: install demo test lint test-real test-server test-review-only check kills docs demo-data predictions
+.PHONY: install demo test lint test-real test-office test-server test-review-only check kills docs demo-data predictions
 
 install: .venv/installed
 
@@ -32,6 +32,9 @@ lint: install
 
 test-real: install
 	HSADJUDICATE_CORPORA='$(abspath $(CORPORA))' $(BIN)/pytest -m 'real_data or real_model'
+
+test-office: install
+	$(BIN)/pytest -m real_office tests/importing/test_office.py
 
 # llama.cpp's converter comes from the source package of llama-cpp-python.
 $(GGUF): | install

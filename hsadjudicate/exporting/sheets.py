@@ -33,8 +33,8 @@ def write_sheet(
     }
     header = [ID, TEXT, *(_free(name, "shown", taken) for name in show), *asked, COMMENT, MARK]
     questions = {name: asked[name].question.id if name in asked else None for name in header}
-    key = add_sheet(store, rater, round_id, questions)
     found, columns, rows = get_posts(store, posts), columns_of(store, posts), []
+    key = add_sheet(store, rater, round_id, questions, sorted(found.values()))
     for post in (found[number] for number in posts):
         values = {"split": post.split, **columns[post.number]}
         shown, blanks = [values.get(name, "") for name in show], [""] * (len(asked) + 1)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any, Self, TypeVar
 
 from hsadjudicate.errors import InputError
@@ -17,7 +17,7 @@ from hsadjudicate.formats import limits
 from hsadjudicate.formats.options import ImportOptions, round_name
 from hsadjudicate.formats.plain import file_hash
 from hsadjudicate.question import FIRST_NAME
-from hsadjudicate.records import NAME_CHARS, Rater
+from hsadjudicate.records import NAME_CHARS, Rater, Record
 from hsadjudicate.text import bare_name, counted, one_line
 
 ROUND_USE = "round"
@@ -92,6 +92,10 @@ class InputFile:
         """By id, where each post's text is a file of its own."""
         self.text_lines: InputFile | None = None
         """The file that has a line of text for each of its lines."""
+        self.unread: Sequence[PurePath] = ()
+        """The files beside it, in its folder or zip, that are no tables by their names."""
+        self.sheet_votes: list[Record] | None = None
+        """For an annotator's sheet, which is read whole beforehand, its votes on the question."""
         self._found: dict[str, Any] = {}
         self._start_reading()
         self._check_readable()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -17,7 +17,7 @@ from hsadjudicate.formats.layouts.post_columns import ID_NAMES, open_posts, want
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.reading import read_records
 from hsadjudicate.formats.table import column_key
-from hsadjudicate.formats.tables import EXTENSIONS, file_kind
+from hsadjudicate.formats.tables import EXTENSIONS, NOT_TABLES, file_kind
 from hsadjudicate.records import Record
 from hsadjudicate.scheme import DEFAULT_SCHEME, Scheme
 from hsadjudicate.text import listed_some
@@ -84,15 +84,29 @@ def _remark_on_unread(files: Sequence[InputFile], unread: Sequence[object]) -> N
         files[0].remarks.append(f"Did not read {names} beside it.")
 
 
+def why_unread(paths: Iterable[PurePath]) -> list[str]:
+    """A sentence for each kind of them that a user may have meant to be read."""
+    alike = defaultdict(list)
+    for path in paths:
+        alike[path.suffix.lower()].append(quoted(str(path)))
+    return [
+        f"{'Each of ' if names[1:] else ''}{listed_some(names)} is {NOT_TABLES[suffix]}."
+        for suffix, names in alike.items()
+        if suffix in NOT_TABLES
+    ]
+
+
 def _in_folder(folder: Path) -> list[InputFile]:
     inside = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
     shown = [path for path in inside if not _is_hidden(path)]
     # Of a file and its compressed copy, the file comes first.
     read = {plain_name(path): path for path in shown[::-1] if _is_data(path) or _is_zip(path)}
     if not read:
-        raise InputError(f"{folder} is a folder with no file to import. Give the path of a file.")
+        remedy = " ".join(why_unread(shown)) or "Give the path of a file."
+        raise InputError(f"{folder} is a folder with no file to import. {remedy}")
     files = [InputFile(folder / path, ImportOptions()) for path in sorted(read.values())]
-    _remark_on_unread(files, sorted(set(shown) - set(read.values())))
+    files[0].unread = sorted(set(shown) - set(read.values()))
+    _remark_on_unread(files, files[0].unread)
     return files
 
 
@@ -100,10 +114,12 @@ def _members(file: InputFile, stack: ExitStack) -> list[InputFile]:
     if not _is_zip(file.path):
         return [file]
     members, others = zip_members(file, stack, _is_data)
+    others = [name for name in others if not _is_hidden(name)]
     if not members:
-        raise file.error(None, "it holds no table or JSON file.")
+        raise file.error(None, " ".join(["it holds no table or JSON file.", *why_unread(others)]))
+    members[0].unread = [*file.unread, *others]
     members[0].remarks += file.remarks
-    _remark_on_unread(members, [name for name in others if not _is_hidden(name)])
+    _remark_on_unread(members, others)
     return members
 
 

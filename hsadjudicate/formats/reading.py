@@ -29,6 +29,9 @@ _UNKNOWN_IN_ROUND = (
 
 def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
     """The file's records. Once they are all read, `file` holds its counts and notices."""
+    if file.sheet_votes is not None:
+        yield from file.sheet_votes
+        return
     layout, parser = layout_of(file), VoteParser(file, scheme)
     file.layout = layout.name
     long_ids, repeated_names = LongIds(), 0

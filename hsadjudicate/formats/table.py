@@ -78,6 +78,8 @@ class Table:
     whole_cells: int = limits.COLUMNS
     """A row with this many cells is whole, where a tool leaves out the last columns' cells."""
     is_row: Callable[[list[str], list[str]], bool] | None = None
+    drops_unnamed: bool = False
+    """Whether a cell right of the last named column is only a jotting, and shows no shift."""
     has_header_row: bool = False
     first_row: str | None = None
     _by_key: dict[str, list[int]] = field(default_factory=dict)
@@ -200,7 +202,9 @@ def _even_rows(table: Table, header: list[str], rows: Iterator[Row]) -> Iterator
             continue
         if len(cells) != width or all_padded:
             if any(cell.strip() for cell in cells[width:]):
-                raise _too_many(table, line, cells)
+                if not table.drops_unnamed:
+                    raise _too_many(table, line, cells)
+                file.notice(line, "a cell right of the last named column was not kept.")
             if table.kind != "xlsx":
                 if all_padded and len(cells) < len(first_cells):
                     raise _too_many(table, *first)

@@ -21,9 +21,16 @@ _BY_EXTENSION = {
     ".parquet": "parquet",
 }
 EXTENSIONS = (".csv", *_BY_EXTENSION)
+NOT_TABLES = {
+    ".db": "an SQLite file. To combine projects, use `hsadjudicate merge`",
+    ".xls": "an old .xls workbook, or has a password. Save it as plain .xlsx or CSV",
+    ".ods": "an OpenDocument spreadsheet. Save it as .xlsx or CSV",
+    ".numbers": "a Numbers document. Export it as .xlsx or CSV",
+}
+"""By extension, what users may expect to be read, and the remedy."""
 _NOT_READ = {
-    b"SQLite format 3": "an SQLite file. To combine projects, use `hsadjudicate merge`",
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as plain .xlsx or CSV",
+    b"SQLite format 3": NOT_TABLES[".db"],
+    b"\xd0\xcf\x11\xe0": NOT_TABLES[".xls"],
     b"\x1f\x8b": "compressed with gzip. End its name in .gz",
 }
 
@@ -38,6 +45,8 @@ def file_kind(file: InputFile) -> str:
         start = stream.read(262)
     if start.endswith(b"\0ustar"):
         raise file.error(None, "it is a tar archive. Unpack it, and give its folder.")
+    if start.startswith(b"PK") and b"opendocument.spreadsheet" in start:
+        raise file.error(None, f"it is {NOT_TABLES['.ods']}.")
     for mark, what in _NOT_READ.items():
         if start.startswith(mark):
             raise file.error(None, f"it is {what}.")

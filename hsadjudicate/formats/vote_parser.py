@@ -239,6 +239,8 @@ class VoteParser:
         parts = spellings_in_set(self.scheme, spelling)
         is_short_list = ";" in spelling and len(spelling) <= 40
         if len(parts) > 1 and (is_short_list or all(map(self.find, parts))):
+            if self.file.sheet_votes is not None:
+                return f"{problem} Keep one of them."
             return f"{problem} If it is one rater's set of labels, pass --multi."
         if self.scheme.multi and key == "none":
             return f"{problem} If no label fits, pass --map '{spelling}={EMPTY_SET}'."

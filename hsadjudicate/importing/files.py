@@ -11,6 +11,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.corpora import HATECHECK_ID
+from hsadjudicate.formats.layouts.sheet import SHEET
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.parts import open_parts
 from hsadjudicate.formats.reading import read_records
@@ -19,6 +20,7 @@ from hsadjudicate.formats.table import column_key
 from hsadjudicate.importing.matching import Matching
 from hsadjudicate.importing.questions import columns_read, ready_files, settle_question
 from hsadjudicate.importing.refusals import REFUSED, refusal
+from hsadjudicate.importing.sheets.votes import sheet_steps
 from hsadjudicate.importing.steps import Step, plan_steps
 from hsadjudicate.importing.summary import (
     FileSummary,
@@ -71,7 +73,9 @@ def import_inputs(
             f"Each of these {len(inputs):,} files would be a rater, and a project has at most "
             f"{limits.RATERS:,}. If a file is not one rater's, name who voted with --rater-column."
         )
-    first, *others = [_take(store, step, progress) for step in plan_steps(store, inputs, options)]
+    of_sheets = sheet_steps(store, inputs, options)
+    steps = of_sheets or plan_steps(store, inputs, options)
+    first, *others = [_take(store, step, progress) for step in steps]
     return first.with_further(others)
 
 
@@ -94,7 +98,9 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
     stale, dropped, dropped_others = ingest.finish()
     note_answer_columns(store, (name for file in inputs for name in columns_read(file)))
     state = load_state(store)
-    raters = list(dict.fromkeys(rater for file in summaries for rater in file.raters))
+    # The warnings are about misread raters, and a sheet's is known.
+    unsure = (x for x in summaries if x.layout != SHEET)
+    raters = list(dict.fromkeys(rater for file in unsure for rater in file.raters))
     new_posts = sum(file.counts.new_posts.total() for file in summaries)
     repeated = list(repeats(store, range(len(state) - new_posts, len(state))))
     roles = [rater.role for rater in (*state.raters, *state.excluded)]

@@ -5,6 +5,7 @@ from typing import get_args
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.input_file import InputFile, is_damaged, quoted
+from hsadjudicate.formats.layouts.sheet import FILLED_BY_ANOTHER, SHEET
 from hsadjudicate.formats.tables import has_rows
 from hsadjudicate.records import MAX_UNKNOWN_VOTES
 from hsadjudicate.store.database import Store
@@ -52,6 +53,8 @@ def refusal(store: Store, file: InputFile, error: Refused) -> InputError:
         )
     else:
         message = _clash(store, file, error, post)
+    if file.layout == SHEET:
+        return ContradictionError(str(file.error(record.line, message)))
     if is_damaged(record.id):
         message += " The id looks damaged by a spreadsheet, so go back to the original file."
     is_stored = isinstance(error, ClashError | CountClashError) and not error.in_this_import
@@ -68,7 +71,7 @@ def _place(
         return "the project", False
     if origin is files[-1]:
         return f"{file.unit} {line}", True
-    unit = "row" if origin.is_frame or has_rows(origin.name) else "line"
+    unit = "row" if origin.is_frame or origin.format == SHEET or has_rows(origin.name) else "line"
     place = f"{origin.name} {unit} {line}"
     return place if in_this_import else f"the project (from {place})", False
 
@@ -110,6 +113,11 @@ def _clash(store: Store, file: InputFile, clash: ClashError, post: str) -> str:
             f"{quoted(vote.rater.name)} gives {post} the label {vote.label}, but "
             f"{earlier.value} in {place}."
         )
+    if file.layout == SHEET:
+        remedy = "Pass --update to replace what is stored."
+        if clash.in_this_import:
+            remedy = "Delete one of the two, or make them agree."
+        return f"{problem} {remedy} {FILLED_BY_ANOTHER}"
     if is_same_file:
         choice = "--keep-last takes the later vote" if vote else "--keep-text keeps the first text"
         is_long = vote and file.layout == "long table"

@@ -1,18 +1,19 @@
 """The sheets that were handed out: whose each is, and what it showed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.guidelines import keep_version, load_wording
+from hsadjudicate.store.posts import Post
 from hsadjudicate.store.rounds import Round
 from hsadjudicate.text import text_hash
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """It stands for every workbook with the same person, round, guidelines and columns."""
+    """One workbook. Writing the very same again makes no second."""
 
     key: str
     rater: int
@@ -27,7 +28,13 @@ class Sheet:
     """Its columns, each with the id of the question that it asks, if any."""
 
 
-def add_sheet(store: Store, rater: int, round_id: int, headers: Mapping[str, int | None]) -> str:
+def add_sheet(
+    store: Store,
+    rater: int,
+    round_id: int,
+    headers: Mapping[str, int | None],
+    posts: Sequence[Post],
+) -> str:
     """Gives its key, and keeps the guidelines in force as a version. Call it while writing."""
     guidelines = {}
     for each in store.each_question():
@@ -36,7 +43,8 @@ def add_sheet(store: Store, rater: int, round_id: int, headers: Mapping[str, int
     # A name can pass to another person, and a rater's key cannot.
     name, own = store.execute("SELECT name, key FROM main.raters WHERE id = ?", [rater]).fetchone()
     row = [round_id, json.dumps(guidelines), name, json.dumps(headers)]
-    key = text_hash(json.dumps([own, *row]))
+    # With its posts in the key, no sheet passes for one of a project that is set up alike.
+    key = text_hash(json.dumps([own, *row, [(post.number, post.copy_key) for post in posts]]))
     store.execute(
         """INSERT OR IGNORE INTO sheets (key, rater, round, guidelines, name, headers)
         VALUES (?, ?, ?, ?, ?, ?)""",

@@ -22,6 +22,7 @@ from hsadjudicate.formats.layouts import (
     potato,
     prodigy,
     rater_rows,
+    sheet,
     survey,
     ticks,
     wide,
@@ -129,6 +130,7 @@ LAYOUTS = [
     _hasoc(2020, corpora.recognise_2020, "tweet_id"),
     _hasoc(2021, corpora.recognise_2021, "_id"),
     Layout(HATECHECK, corpora.recognise_hatecheck, corpora.read_hatecheck),
+    Layout(sheet.SHEET, sheet.recognise, sheet.refuse),
     Layout("table", lambda start: True, wide.read),
 ]
 

@@ -1,0 +1,1 @@
+"""Reads the sheets that annotators send back."""
