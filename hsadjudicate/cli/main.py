@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hsadjudicate.cli import (
+    assign,
     decide,
     importing,
     infer,
@@ -22,7 +23,7 @@ from hsadjudicate.version import VERSION
 
 raters.raters.add_command(stats.quality)
 
-TASKS = {
+TASKS: dict[str, list[click.Command]] = {
     "The core job": [importing.import_, review.review, sharing.export],
     "Get posts, questions and models' votes": [
         review.demo,
@@ -31,6 +32,7 @@ TASKS = {
         infer.infer,
         infer.train,
     ],
+    "Have posts annotated": [assign.assign],
     "Decide, beside the screen": [
         decide.queue,
         decide.decide,

@@ -35,7 +35,9 @@ def raters() -> None:
 @db_option
 @question_option
 def list_(db: Path, **keywords: Any) -> None:
-    """Show each rater's role and number of votes.
+    """Show each rater's role, number of votes, and posts done and assigned.
+
+    A post is done when its rater has answered every question that applies, or the one named.
 
     \b
     Example:
@@ -44,8 +46,10 @@ def list_(db: Path, **keywords: Any) -> None:
     project = open_project(db)
     table = project.raters(**keywords)
     roles = table.role.where(~table.excluded, table.role + " (excluded)")
-    shown = table.assign(role=roles, votes=table.votes.map("{:,}".format)).drop(columns="excluded")
-    say_table(list(shown.columns), shown.to_numpy().tolist(), right=[2])
+    counts = [name for name in ("votes", "done", "assigned") if name in table]
+    shown = table.assign(role=roles, **{name: table[name].map("{:,}".format) for name in counts})
+    header = ["rater", "role", *counts, "checkpoint"]
+    say_table(header, shown[header].to_numpy().tolist(), right=range(2, 2 + len(counts)))
     tell_if_first_only(project, keywords["question"])
     tell_next_step(project)
 

@@ -1,6 +1,6 @@
 """The command that most likely comes next. Each is offered only where the project allows it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,15 @@ from hsadjudicate.keywords import unused_name
 from hsadjudicate.models.hypotheses import hypotheses
 from hsadjudicate.models.installation import lacking_libraries
 from hsadjudicate.models.panels import PANELS
+from hsadjudicate.project.annotation_steps import Annotation, Step
 from hsadjudicate.review.deciding import adjudicator_name
+from hsadjudicate.state.assigned import can_be_handed_out
 from hsadjudicate.state.filters import Filter, Status
-from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.question_state import LABELLED, QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import select_on_any
 from hsadjudicate.state.vote_hints import require_untelling
+from hsadjudicate.store.assignments import has_assignments, list_draws
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import posts_without_text
@@ -46,6 +49,9 @@ class NextStep:
 
     purpose: str
     words: tuple[str, ...]
+
+
+Rule = Callable[[Store, States, Given], NextStep | None]
 
 
 def _question(given: Given) -> tuple[str, ...]:
@@ -159,22 +165,60 @@ def _report(store: Store, states: States, given: Given) -> NextStep | None:
     return NextStep("write up the agreement", words) if any(x.raters for x in states) else None
 
 
+def _split(store: Store, states: States, given: Given) -> NextStep | None:
+    is_due = len(states[0].splits) == 1 and states[0].has_final().any()
+    words = ("split", "train=70", "dev=10", "test=20")
+    return NextStep("make splits that keep copies together", words) if is_due else None
+
+
 def _release(store: Store, states: States, given: Given) -> NextStep | None:
     words = ("release", unused_name("dataset"), *_question(given))
     has_labels = states[0].has_final().any()
     return NextStep("prepare the dataset to publish", words) if has_labels else None
 
 
+def _first_assignment(store: Store, states: States, given: Given) -> NextStep | None:
+    """For raw posts, on which there is no vote and no decision."""
+    if has_assignments(store) or any(x.raters or x.marked(LABELLED).any() for x in states):
+        return None
+    words = ("assign", "NAME1", "NAME2", "--per-post", "2", "--out", unused_name("sheets"))
+    has_text = can_be_handed_out(store, states[0]).any()
+    return NextStep("hand the posts out to your annotators", words) if has_text else None
+
+
+def _annotate(store: Store, states: States, given: Given) -> NextStep | None:
+    is_copy = store.setting("annotator")
+    return NextStep("label the posts of this copy", ("annotate",)) if is_copy else None
+
+
+def _annotation(*steps: Callable[[Annotation], Step]) -> Rule:
+    """The first of these that applies, in a project in which posts were handed out."""
+
+    def first(store: Store, states: States, given: Given) -> NextStep | None:
+        if not (draws := list_draws(store)):
+            return None
+        work = Annotation(store, states[0], draws)
+        return next((NextStep(*found) for step in steps if (found := step(work))), None)
+
+    return first
+
+
 _DECIDING = (_settle_conflicts, _answer_audit, _review, _review_parents)
-_USUALLY = (_add_models, *_DECIDING, _export)
-_AFTER = {
-    "import": (_add_missing_votes, *_USUALLY),
+_USUALLY = (_annotate, _first_assignment, _add_models, *_DECIDING, _export)
+_RETURNED = _annotation(Annotation.add_new_posts, Annotation.fill_gaps, Annotation.see_progress)
+_UNDER_WAY = _annotation(Annotation.fill_gaps, Annotation.collect)
+_PILOTED = _annotation(Annotation.try_guidelines, Annotation.start_main_round)
+_AFTER: dict[str, Sequence[Rule]] = {
+    **dict.fromkeys(["assign", "list", "remove", "exclude"], (_UNDER_WAY, *_USUALLY)),
+    "import": (_add_missing_votes, _RETURNED, *_USUALLY),
+    "merge": (_RETURNED, *_USUALLY),
+    "guidelines": (_PILOTED, *_USUALLY),
     "audit": (_answer_audit, _settle_conflicts, _report),
     "review": (_answer_audit, _settle_conflicts, _export),
-    "stats": (_add_models, *_DECIDING, _report),
+    "stats": (_PILOTED, _add_models, *_DECIDING, _report),
     "alt-test": (_report,),
     "export": (_report, *_DECIDING),
-    "report": (*_DECIDING, _release, _export),
+    "report": (*_DECIDING, _split, _release, _export),
     "split": (_release, *_USUALLY),
 }
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar, cast
 from pandas import DataFrame
 
 from hsadjudicate.agreement.counts import Ints
+from hsadjudicate.assigning.options import AssignOptions
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.asked import Asked
 from hsadjudicate.exporting.export import ExportSummary, export
@@ -71,6 +72,7 @@ from hsadjudicate.store.schemes import load_scheme, save_scheme
 from hsadjudicate.store.voting import RaterChange
 
 if TYPE_CHECKING:
+    from hsadjudicate.assigning.summary import AssignSummary
     from hsadjudicate.exporting.release.writing import ReleaseSummary
     from hsadjudicate.exporting.reports import ReportSummary
     from hsadjudicate.importing.summary import ImportSummary
@@ -367,6 +369,18 @@ class Project:
         told = progress or ProgressLog()
         return train(self.store, str(source), as_path(out), options, schedule, told)
 
+    def assign(
+        self,
+        names: Names,
+        *,
+        progress: Callable[[float], None] = lambda done: None,
+        **keywords: Any,
+    ) -> "AssignSummary":
+        """Share posts out, `per_post` people to each, and write their files in the folder `out`."""
+        from hsadjudicate.assigning.assign import assign
+
+        return assign(self.store, as_names(names), AssignOptions.of(**keywords), progress)
+
     @_takes_question
     def review(
         self,
@@ -511,8 +525,11 @@ class Project:
 
     @_takes_question
     def raters(self) -> DataFrame:
-        """A row for each rater: rater, role, votes, checkpoint and excluded."""
-        return raters.rater_table(self.store)
+        """A row for each rater: rater, role, votes, checkpoint and excluded.
+
+        Once posts have been assigned, done and assigned follow.
+        """
+        return raters.rater_table(self._named_or_all())
 
     @_takes_question
     def rater_quality(self, **keywords: Any) -> list[dict[str, Any]]:

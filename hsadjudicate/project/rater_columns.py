@@ -8,10 +8,10 @@ import pandas as pd
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.rater_table import read_rater_table
-from hsadjudicate.project.raters import everyone
 from hsadjudicate.records import Role
 from hsadjudicate.store.columns import list_columns, varying_posts
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.raters import list_everyone
 from hsadjudicate.store.vote_columns import (
     ROUND,
     ColumnKind,
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 def _people(store: Store) -> dict[str, int]:
-    return {r.name: r.id for r in everyone(store) if r.role in (Role.HUMAN, Role.REFERENCE)}
+    return {r.name: r.id for r in list_everyone(store) if r.role in (Role.HUMAN, Role.REFERENCE)}
 
 
 def _spelled(typed: str, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -10,20 +10,17 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import one_of, within
 from hsadjudicate.records import ANNOTATORS, UNKNOWN_RATERS, Role, rater_name
 from hsadjudicate.report.results import lone_votes
+from hsadjudicate.state.assigned import Progress
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.question_state import QuestionState, rater_number
 from hsadjudicate.store import non_votes, raters, voting
+from hsadjudicate.store.assignments import has_assignments
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.derived_votes import refresh_every_vote
-from hsadjudicate.store.raters import StoredRater, list_raters
+from hsadjudicate.store.raters import StoredRater, list_everyone, list_raters
 from hsadjudicate.store.rule import FinalRule, save_rule
 from hsadjudicate.store.voting import Difference, RaterChange
 from hsadjudicate.text import counted, listed
-
-
-def everyone(store: Store) -> list[StoredRater]:
-    """A rater comes once for each question in which it has a role, or once if in none."""
-    with_roles = [rater for question in store.each_question() for rater in list_raters(question)]
-    return with_roles + raters.list_people(store)
 
 
 def _find(known: Sequence[StoredRater], name: str) -> StoredRater:
@@ -52,23 +49,35 @@ def _find_all(questions: Sequence[Store], name: str) -> list[tuple[Store, Stored
     return found
 
 
-def rater_table(store: Store) -> pd.DataFrame:
-    with store.reading():
-        known, totals = raters.list_raters(store), raters.vote_totals(store)
+def rater_table(questions: Sequence[Store]) -> pd.DataFrame:
+    """The votes are the first question's. A post is done when all of these questions are."""
+    with (store := questions[0]).reading():
+        known, totals = list_raters(store), raters.vote_totals(store)
+        waiting, progress = raters.list_people(store), None
+        if has_assignments(store):
+            progress = Progress.of(store, load_state(store.each_question()[0]), questions)
+            waiting += [rater for rater in list_everyone(store) if progress.assigned[rater.id]]
+    named = {_listed_as(rater): rater for rater in known}
+    for person in sorted(waiting, key=lambda person: person.id):
+        named.setdefault(person.name, replace(person, role=Role.HUMAN))
     votes: Counter[str] = Counter()
     for rater in known:
         votes[_listed_as(rater)] += totals.get(rater.id, 0)
     rows = [
         (name, r.role.value, votes[name], (r.provenance or {}).get("source", ""), r.excluded)
-        for name, r in {_listed_as(rater): rater for rater in known}.items()
+        for name, r in named.items()
     ]
-    return pd.DataFrame(rows, columns=["rater", "role", "votes", "checkpoint", "excluded"])
+    table = pd.DataFrame(rows, columns=["rater", "role", "votes", "checkpoint", "excluded"])
+    if progress is None:
+        return table
+    ids = [rater.id for rater in named.values()]
+    return table.assign(done=progress.done[ids], assigned=progress.assigned[ids])
 
 
 def rename_rater(store: Store, old: str, new: str) -> None:
     new = rater_name(new)
     with store.writing():
-        rater = _find(known := everyone(store), old)
+        rater = _find(known := list_everyone(store), old)
         if any(other.name == new for other in known):
             raise InputError(f'There is already a rater "{new}". Choose another name.')
         raters.rename_rater(store, rater.id, new)
@@ -115,7 +124,7 @@ def set_exclusion(
     with store.writing():
         before = len(voting.list_changes(store))
         for name in dict.fromkeys(names):
-            rater = _find(known := everyone(store), name)
+            rater = _find(known := list_everyone(store), name)
             if rater.excluded == excluded:
                 state = "excluded already" if excluded else "not excluded"
                 raise InputError(f'"{name}" is {state}. Nothing was changed.')
@@ -146,7 +155,7 @@ class Disagreeing:
 
 
 def _mergeable(store: Store, into: str, other: str) -> tuple[StoredRater, StoredRater]:
-    known = everyone(store)
+    known = list_everyone(store)
     a, b = _find(known, into), _find(known, other)
     inferred = [rater.name for rater in known if rater.provenance]
     objections = {

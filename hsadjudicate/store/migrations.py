@@ -494,6 +494,32 @@ CREATE TABLE assignments (
     PRIMARY KEY (rater, round, post)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE draws (
+    -- The runs of assign. Not merged.
+    id INTEGER PRIMARY KEY,
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    keywords TEXT NOT NULL,  -- JSON: its options, with how many people it wanted for each post
+    people TEXT NOT NULL,  -- JSON: the ids of those who were named, who may have left since
+    UNIQUE (round, keywords, people)
+) STRICT;
+
+CREATE TABLE drawn (
+    -- Each round's posts, even if all who had one have left, with the last run that chose them.
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    post INTEGER NOT NULL REFERENCES posts (number),
+    draw INTEGER NOT NULL REFERENCES draws (id),
+    PRIMARY KEY (round, post)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE handed_files (
+    -- The sheets and copies that assign wrote, so that running it again adds only what is lacking.
+    path TEXT NOT NULL UNIQUE,
+    rater INTEGER NOT NULL,  -- it may have been removed since
+    round INTEGER NOT NULL REFERENCES rounds (id),
+    contents TEXT NOT NULL,  -- a hash of its questions, guidelines and shown columns
+    posts BLOB NOT NULL  -- the gaps between their numbers, as compressed 64-bit integers
+) STRICT;
+
 CREATE TABLE sheets (
     -- Each sheet that was handed out.
     key TEXT PRIMARY KEY,

@@ -82,6 +82,12 @@ def list_people(store: Store) -> list[StoredRater]:
     return [StoredRater(n, name, Role.HUMAN, None, key, bool(out)) for n, name, key, out in rows]
 
 
+def list_everyone(store: Store) -> list[StoredRater]:
+    """A rater comes once for each question in which it has a role, or once if in none."""
+    with_roles = [rater for question in store.each_question() for rater in list_raters(question)]
+    return with_roles + list_people(store)
+
+
 def merged_into(store: Store, name: str) -> tuple[int, str] | None:
     """The id and name of the rater that a former rater of this name was joined into."""
     found: tuple[int, str] | None = store.execute(

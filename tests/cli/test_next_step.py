@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+import hsadjudicate
 from tests.sample import make_project, queued, write_csv
+from tests.store.test_vote_log import cast
 
 
 def command(result):
@@ -122,3 +124,44 @@ def test_a_review_with_posts_left_is_followed_by_the_same_list(run, monkeypatch,
     monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True, raising=False)
     monkeypatch.setattr("hsadjudicate.cli.next_step.COLUMNS", 1000)
     assert command(run("review", *given.split())) == step
+
+
+def test_the_steps_lead_from_raw_posts_through_a_pilot_to_the_main_round(run):
+    def answer(project, round):
+        for name, post in project.store.rows(
+            """SELECT raters.name, post FROM assignments JOIN main.raters ON raters.id = rater
+            JOIN rounds ON rounds.id = round WHERE rounds.name = ?""",
+            [round],
+        ):
+            cast(project, name, post, "NOT", round=round)
+
+    def imported(posts):
+        rows = [[n, f"text number {n}"] for n in range(posts)]
+        return command(run("import", write_csv("raw.csv", ["id", "text"], rows)))
+
+    assert imported(6) == "assign NAME1 NAME2 --per-post 2 --out sheets"
+    both = "assign ana ben --per-post 2 --out"
+    assert command(run(*f"{both} p --sample 2 --round pilot".split())) == "import p"
+    assert imported(6) == "raters list"
+    with hsadjudicate.open() as project:
+        answer(project, "pilot")
+        assert imported(6) == "stats"
+        main = f"{both} round-main --round main --fresh"
+        assert command(run("stats")) == main
+        again = command(run("guidelines", "--define", "NOT=Harmless."))
+        assert again == f"{both} round-2 --round 2 --where round=pilot"
+        assert 'shares 2 posts with round "pilot"' in run(*again.split()).stdout
+        answer(project, "2")
+        assert imported(6) == "stats --by round"
+    assert command(run(*main.split(), "--format", "db")) == "merge round-main/ana.db"
+    assert command(run("raters", "list", "--db", "round-main/ana.db")).startswith("annotate")
+    assert imported(7) == f"{both} round-main --format db --round main --fresh"
+
+
+@pytest.mark.parametrize(
+    ("splits", "step"),
+    [(["all", "all"], "split train=70 dev=10 test=20"), (["train", "test"], "release dataset")],
+)
+def test_posts_are_split_before_they_are_released(splits, step):
+    with hsadjudicate.open(make_project(["NNNN", "HHHH"], splits=splits)) as project:
+        assert project.next_step("report").words == tuple(step.split())

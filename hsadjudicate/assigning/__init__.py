@@ -1,0 +1,1 @@
+"""Handing posts out to annotators."""
