@@ -41,6 +41,7 @@ def export(out: str, db: Path, **keywords: Any) -> None:
     Example:
       hsadjudicate export gold.csv
       hsadjudicate export study.csv --all-questions
+      hsadjudicate export votes.csv --long --all-rounds
       hsadjudicate export soft.parquet --split train --raters humans --shares
     """
 
@@ -65,7 +66,8 @@ def release(folder: str, db: Path, **keywords: Any) -> None:
     """Write a folder to publish: labels, votes and a dataset card.
 
     DIR must be new or empty. People get random pseudonyms. Notes, tags, flags, file names and
-    paths stay behind, and so do the posts' own columns and the votes' reasons unless you name them.
+    paths stay behind, and so do the posts' and annotators' columns and the votes' reasons unless
+    you name them.
 
     \b
     Example:

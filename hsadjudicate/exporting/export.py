@@ -11,6 +11,7 @@ import numpy as np
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.asked import Asked
+from hsadjudicate.exporting.earlier_votes import EarlierVotes
 from hsadjudicate.exporting.log_table import LogTable
 from hsadjudicate.exporting.output import safe_output
 from hsadjudicate.exporting.post_table import PostTable
@@ -51,7 +52,7 @@ class ExportSummary:
     excluded_posts: int
     """Those whose votes were left out."""
     on_questions: Sequence[str] = ()
-    """The notices about further questions, follow-ups and sets."""
+    """The notices about further questions, rounds, follow-ups and sets."""
 
     @property
     def message(self) -> str:
@@ -83,7 +84,7 @@ class ExportSummary:
 
 
 def _on_questions(
-    questions: Sequence[Asked], others: Sequence[str], posts: Ints, unit: str
+    questions: Sequence[Asked], others: Sequence[str], posts: Ints, unit: str, all_rounds: bool
 ) -> Iterator[str]:
     if others:
         yield f"This is the first question. --all-questions adds {listed_some(others)}."
@@ -91,7 +92,17 @@ def _on_questions(
         yield f"{state.question.name}: {_by_source(state.count_sources(posts))}."
     if unit == "event":
         return
-    if votes := sum(asked.state.count_left_out(posts) for asked in questions):
+    uncounted = [
+        EarlierVotes(store, state).count(posts, {state.raters[n].id for n in scope.chosen(state)})
+        for store, state, scope in questions
+    ]
+    if (votes := sum(each.earlier for each in uncounted)) and not all_rounds:
+        yield (
+            f"Left out, as the rater answered again in a later round: {counted(votes, 'vote')}. "
+            f"{'' if unit == 'vote' else '--long '}--all-rounds adds them."
+        )
+    closed = (asked.state.count_left_out(posts) for asked in questions)
+    if votes := sum(each.closed for each in uncounted) if all_rounds else sum(closed):
         place = "Left out" if unit == "vote" else "Set apart in left_out"
         yield f"{place}, as the rater's own answer closes the question: {counted(votes, 'vote')}."
     for store, state, _ in questions:
@@ -157,5 +168,5 @@ def export(
         guarded=guarded,
         excluded_raters=len({rater.id for each in states for rater in each.excluded}),
         excluded_posts=excluded,
-        on_questions=tuple(_on_questions(questions, others, posts, unit)),
+        on_questions=tuple(_on_questions(questions, others, posts, unit, options.all_rounds)),
     )

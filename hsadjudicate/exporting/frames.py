@@ -8,6 +8,8 @@ import pandas as pd
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import View
 from hsadjudicate.exporting.asked import applying_votes
+from hsadjudicate.exporting.earlier_votes import EarlierVotes
+from hsadjudicate.exporting.vote_details import VoteDetails
 from hsadjudicate.records import Role
 from hsadjudicate.report.results import Results
 from hsadjudicate.report.set_results import SetResults, common_of
@@ -29,26 +31,28 @@ def _answers(scheme: Scheme, given: Iterable[str | None]) -> pd.CategoricalDtype
     return pd.CategoricalDtype(list(sets if scheme.multi else scheme.labels))
 
 
-def votes(store: Store, state: QuestionState, scope: Scope) -> pd.DataFrame:
+def votes(store: Store, state: QuestionState, scope: Scope, all_rounds: bool) -> pd.DataFrame:
     """A row per vote that applies, on a post that is not excluded. `excluded` is its rater's."""
     rows = []
     labels, numbers = state.scheme.labels, np.flatnonzero(scope.mask(state))
     raters = {state.raters[n].id: state.raters[n] for n in scope.chosen(state)}
     raters |= {rater.id: rater for rater in scope.excluded_raters(state)}
     unknown, cast = (np.nan,) * len(labels), applying_votes(store, state, numbers)
+    details, earlier = VoteDetails([store], all_rounds), EarlierVotes(store, state)
     for chunk in in_chunks(numbers):
+        before = earlier.on(chunk if all_rounds else [])
         for post in map(get_posts(store, chunk).__getitem__, chunk):
-            for vote in next(cast):
+            for vote in before.get(post.number, []) + next(cast):
                 if rater := raters.get(vote.rater):
                     name = None if rater.role is Role.UNKNOWN else rater.name
                     who = (post.split, post.id, name, rater.role.value)
                     shares = vote.probabilities or unknown
-                    rows.append(
-                        (*who, vote.label, vote.spelling, *shares, rater.excluded, vote.reason)
-                    )
-    columns = [*_OF_A_VOTE, *(f"p_{x}" for x in labels), "excluded", "reason"]
+                    row = (*who, vote.label, vote.spelling, *shares, rater.excluded, vote.reason)
+                    rows.append((*row, *details.cells(store, vote)) if details.columns else row)
+    columns = [*_OF_A_VOTE, *(f"p_{x}" for x in labels), "excluded", "reason", *details.columns]
     frame = pd.DataFrame(rows, columns=columns)
-    return frame.astype({"label": _answers(state.scheme, frame["label"])})
+    numbered = {name: "Int64" for name, kind in details.columns.items() if kind is int}
+    return frame.astype({"label": _answers(state.scheme, frame["label"]), **numbered})
 
 
 def final_labels(store: Store, state: QuestionState, scope: Scope) -> pd.DataFrame:

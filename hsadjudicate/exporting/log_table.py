@@ -6,10 +6,11 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.exporting.asked import Asked
-from hsadjudicate.formats.export_columns import QUESTION, joined
+from hsadjudicate.formats.export_columns import QUESTION, ROUND, joined
 from hsadjudicate.formats.options import ExportOptions
+from hsadjudicate.history import Kind
 from hsadjudicate.store.events import all_events
-from hsadjudicate.store.export import posts_with_extras
+from hsadjudicate.store.export import has_vote_events, posts_with_extras
 from hsadjudicate.store.guidelines import version_numbers
 
 _COLUMNS: dict[str, type] = {
@@ -28,7 +29,9 @@ class LogTable:
 
     def __init__(self, questions: Sequence[Asked], options: ExportOptions) -> None:
         self._questions, self._is_whole = questions, options.all_questions
-        self.columns = _COLUMNS | {QUESTION: str} if self._is_whole else _COLUMNS
+        self._no_text, self._has_votes = options.no_text, has_vote_events(questions[0].store)
+        self.columns = _COLUMNS | ({QUESTION: str} if self._is_whole else {})
+        self.columns |= {ROUND: str} if self._has_votes else {}
 
     def rows(self, posts: Ints) -> Iterator[list[object]]:
         store = self._questions[0].store
@@ -53,11 +56,14 @@ class LogTable:
                 targets.add(event.batch)
             else:
                 continue
+            # A vote's note is its reason, which may quote the post.
+            note = "" if self._no_text and event.kind is Kind.VOTE else event.note
             yield [
                 *(event.uuid, event.kind.value, split, post_id, event.label, event.adjudicator),
-                *(event.mode and event.mode.value, event.note or None, event.created_at),
+                *(event.mode and event.mode.value, note or None, event.created_at),
                 *(event.batch, joined(event.supersedes), event.target, bool(event.undone)),
                 versions.get(event.question, {}).get(event.guidelines or ""),
                 *(event.tag, event.why),
                 *([names.get(event.question, _REMOVED)] if self._is_whole else ()),
+                *([event.round or None] if self._has_votes else ()),
             ]

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+
 from hsadjudicate.agreement import bootstrap
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.corpora import CORPORA
+from hsadjudicate.exporting.procedure import procedure
 from hsadjudicate.history import BulkRule
 from hsadjudicate.question import Question
 from hsadjudicate.records import UNKNOWN_RATERS, Role
@@ -302,8 +305,10 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
         models = [rater.name for rater in results.summary.raters if rater.role is Role.MODEL]
         if parts[1:]:
             yield Heading(f"Question {state.question.name}")
+        posts = np.flatnonzero(scope.mask(state))
         yield from _paragraphs(
             _data(store, scope, results, [name for name in models if name not in described]),
+            once(procedure(store, state, posts, scope.chosen(state))),
             once(_exclusions(store, scope.excluded(state), results)),
             once(_rater_changes(list_changes(store))),
         )

@@ -7,6 +7,8 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.exporting.asked import Asked, applying_votes
+from hsadjudicate.exporting.earlier_votes import EarlierVotes
+from hsadjudicate.exporting.vote_details import VoteDetails
 from hsadjudicate.formats.export_columns import QUESTION
 from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.records import Role
@@ -38,6 +40,9 @@ class VoteTable:
             self.columns["reason"] = str
         if options.all_questions or questions[0].passes_for_first:
             self.columns[QUESTION] = str
+        stores = [asked.store for asked in questions]
+        self._details = VoteDetails(stores, options.all_rounds, options.no_text)
+        self.columns |= self._details.columns
 
     def rows(self, posts: Ints) -> Iterator[list[object]]:
         for asked in self._questions:
@@ -49,12 +54,16 @@ class VoteTable:
         votes, labels = applying_votes(store, state, posts), state.scheme.labels
         places = [labels.index(label) if label in labels else -1 for label in self._labels]
         in_place, unknown = itemgetter(*places or [0]), [None] * len(places)
+        earlier = EarlierVotes(store, state)
         for chunk in in_chunks(posts):
-            stored = get_posts(store, chunk)
+            stored, before = (
+                get_posts(store, chunk),
+                earlier.on(chunk if options.all_rounds else []),
+            )
             for number, final in zip(chunk, state.final_answers(np.array(chunk)), strict=True):
                 post = stored[number]
                 text, task = [] if options.no_text else [post.text], f"{post.split}/{post.id}"
-                for vote in next(votes):
+                for vote in before.get(number, []) + next(votes):
                     if (rater := raters.get(vote.rater)) is None:
                         continue
                     # Each unknown rater is a worker of their own, since nothing links two of them.
@@ -69,4 +78,6 @@ class VoteTable:
                         row.append(vote.reason)
                     if QUESTION in self.columns:
                         row.append(state.question.name)
+                    if self._details.columns:
+                        row += self._details.cells(store, vote)
                     yield row

@@ -253,12 +253,17 @@ class ExportOptions(Options):
     shares: bool = option("--shares", "Add each label's share of the votes.", False)
     probabilities: bool = option("--probabilities", "Add the raters' probabilities.", False)
     long: bool = option("--long", "Write a row for each vote instead, as for crowd-kit.", False)
+    all_rounds: bool = option(
+        "--all-rounds", "With --long, add the votes that a later round has replaced.", False
+    )
     log: bool = option("--log", "Write the decision log instead, one event a row.", False)
     raw: bool = option("--raw", "Exact CSV cells, with no guard against formulas.", False)
 
     def __post_init__(self) -> None:
         if self.long and (self.log or self.shares):
             raise InputError("--long writes a row for each vote, so it takes no --log or --shares.")
+        if self.all_rounds and not self.long:
+            raise InputError("--all-rounds needs a row for each vote. Add --long.")
         if self.log and (self.shares or self.probabilities):
             raise InputError(
                 "The log holds no votes, so --log takes no --shares or --probabilities."

@@ -677,14 +677,16 @@ class Project:
         split: str | None = None,
         raters: Names = None,
         where: WhereKeyword = None,
+        *,
+        all_rounds: bool = False,
         **more: Any,
     ) -> DataFrame:
-        """A row for each vote that applies."""
+        """A row for each vote that applies and counts. `all_rounds` adds the earlier ones."""
         from hsadjudicate.exporting import frames
 
         asked = Scope.of(split=split, raters=raters, where=where, **more)
         with self._reading_question(asked) as (state, scope):
-            return frames.votes(self.store, state, scope)
+            return frames.votes(self.store, state, scope, all_rounds)
 
     @_takes_question
     def final_labels(

@@ -66,7 +66,7 @@ class VoteChoice:
 
     terms: tuple[Term, ...]
 
-    def _condition(self, store: Store) -> tuple[str, list[str]]:
+    def condition(self, store: Store) -> tuple[str, list[str]]:
         conditions, parameters = [], []
         for term in self.terms:
             has_value, own = term.has_value(store)
@@ -76,14 +76,14 @@ class VoteChoice:
 
     def table(self, store: Store, posts: str) -> tuple[str, list[str]]:
         """SQL that stands in for `votes` on the posts that `among` lists, and its parameters."""
-        condition, parameters = self._condition(store)
+        condition, parameters = self.condition(store)
         latest = "max((SELECT position FROM rounds WHERE id = round))"
         sql = f"""(SELECT *, {latest} FROM every_vote AS vote WHERE post {AMONG} AND {condition}
             GROUP BY post, rater)"""
         return sql, [posts, *parameters]
 
     def _by_answer(self, store: Store) -> Iterator[tuple[str, Ints]]:
-        condition, parameters = self._condition(store)
+        condition, parameters = self.condition(store)
         packed = f"(post << {_RATER_BITS} | rater) << {_ROUND_BITS} | round"
         for answer, numbers in store.rows(
             f"""SELECT label, group_concat({packed}, ' ') FROM every_vote AS vote
@@ -111,6 +111,13 @@ class ChosenVotes(NamedTuple):
     rater: Ints
     answer: Ints
     answers: tuple[str, ...]
+
+
+def every_round_table(store: Store, choice: VoteChoice | None, posts: str) -> tuple[str, list[str]]:
+    """`votes_table`, with the votes of earlier rounds too."""
+    condition, parameters = choice.condition(store) if choice else ("true", [])
+    sql = f"(SELECT * FROM every_vote AS vote WHERE post {AMONG} AND {condition})"
+    return sql, [posts, *parameters]
 
 
 def votes_table(store: Store, choice: VoteChoice | None, posts: str) -> tuple[str, list[str]]:

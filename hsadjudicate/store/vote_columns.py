@@ -47,13 +47,13 @@ def rater_columns(store: Store) -> dict[str, dict[int, str]]:
     return dict(found)
 
 
-def _own_columns(store: Store) -> list[str]:
+def own_columns(store: Store) -> list[str]:
     return list(json.loads(store.setting(_OWN) or "[]"))
 
 
 def note_vote_columns(store: Store, names: Iterable[str]) -> None:
     """List the keys that `votes.extra` has gained. Call it while writing."""
-    if (every := list(dict.fromkeys([*_own_columns(store), *names]))) != _own_columns(store):
+    if (every := list(dict.fromkeys([*own_columns(store), *names]))) != own_columns(store):
         store.set_setting(_OWN, json.dumps(every))
         store.advance("votes_revision")
 
@@ -62,7 +62,7 @@ def list_vote_columns(store: Store) -> dict[str, ColumnKind]:
     """Less any whose name is that of a column with one value for each post."""
     annotators = store.values("SELECT DISTINCT name FROM rater_columns ORDER BY name")
     found = dict.fromkeys(annotators, ColumnKind.ANNOTATOR)
-    found |= dict.fromkeys(_own_columns(store), ColumnKind.VOTE)
+    found |= dict.fromkeys(own_columns(store), ColumnKind.VOTE)
     if has_rounds(store):
         found = {ROUND: ColumnKind.ROUND} | {k: v for k, v in found.items() if fold(k) != ROUND}
     of_posts = found.keys() & list_columns(store) if found else ()

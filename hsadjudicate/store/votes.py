@@ -10,7 +10,7 @@ import numpy as np
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import NO_TEXT, among
-from hsadjudicate.store.vote_choice import VoteChoice, votes_table
+from hsadjudicate.store.vote_choice import VoteChoice, every_round_table, votes_table
 
 
 class StoredVote(NamedTuple):
@@ -24,17 +24,16 @@ class StoredVote(NamedTuple):
     round: str = ""
     guidelines: str | None = None
     """The key of the version that it was cast under, if that is known."""
+    extra: str | None = None
+    """Its own columns, as JSON."""
+    counts: bool = True
 
 
-def votes_on(
-    store: Store, posts: Iterable[int], choice: VoteChoice | None = None
-) -> defaultdict[int, list[StoredVote]]:
-    """Each post's votes that count, or those of the `choice`, in order of rater id."""
-    votes, parameters = votes_table(store, choice, among(posts))
+def _read(store: Store, votes: str, parameters: list[str]) -> defaultdict[int, list[StoredVote]]:
     rows = store.rows(
         f"""SELECT post, rater, label, spelling, probabilities, reason,
-        iif(round, (SELECT name FROM rounds WHERE id = round), ''), guidelines FROM {votes}
-        ORDER BY post, rater""",
+        iif(round, (SELECT name FROM rounds WHERE id = round), ''), guidelines, extra
+        FROM {votes}""",
         parameters,
     )
     found = defaultdict(list)
@@ -42,6 +41,25 @@ def votes_on(
         probabilities = tuple(json.loads(stored)) if stored else None
         found[post].append(StoredVote(post, rater, label, spelling, probabilities, *rest))
     return found
+
+
+def votes_on(
+    store: Store, posts: Iterable[int], choice: VoteChoice | None = None
+) -> defaultdict[int, list[StoredVote]]:
+    """Each post's votes that count, or those of the `choice`, in order of rater id."""
+    votes, parameters = votes_table(store, choice, among(posts))
+    return _read(store, f"{votes} ORDER BY post, rater", parameters)
+
+
+def repeated_votes(
+    store: Store, posts: Iterable[int], choice: VoteChoice | None
+) -> defaultdict[int, list[StoredVote]]:
+    """Round by round, the votes of those who answered any question twice on the post."""
+    votes, parameters = every_round_table(store, choice, among(posts))
+    again = """EXISTS (SELECT 1 FROM main.earlier_votes
+        WHERE question IN (SELECT id FROM questions) AND post = own.post AND rater = own.rater)"""
+    order = "post, (SELECT position FROM rounds WHERE id = round), rater"
+    return _read(store, f"{votes} AS own WHERE {again} ORDER BY {order}", parameters)
 
 
 def posts_voted_by(store: Store, rater: int) -> Ints:

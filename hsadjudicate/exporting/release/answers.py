@@ -4,17 +4,21 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from operator import itemgetter
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.exporting.asked import Asked, applying_votes
+from hsadjudicate.exporting.earlier_votes import EarlierVotes
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms
 from hsadjudicate.history import Event, Mode
 from hsadjudicate.records import SOURCES, Origin, Role
 from hsadjudicate.state.question_state import DECIDED, QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import bulk_actions, histories, list_adjudicators
+from hsadjudicate.store.export import cast_rounds
+from hsadjudicate.store.guidelines import version_numbers
+from hsadjudicate.store.votes import StoredVote
 
 _ROLES = {Role.HUMAN: "annotator", Role.UNKNOWN: "annotator"}
 POST = {
@@ -95,6 +99,13 @@ class Answers:
         self.column = self._columns["label"]
         self.made: Counter[tuple[Origin, MadeBy]] = Counter()
         self.adjudicators: set[str] = set()
+        posts, raters = np.flatnonzero(state.included()), {rater.id for rater in state.raters}
+        self._earlier = EarlierVotes(self.store, state)
+        self.uncounted = self._earlier.count(posts, raters)
+        self.rounds = cast_rounds(self.store, posts, raters)
+        named = {key for each in self.rounds for key in each.guidelines}
+        self.versions = {key: n for key, n in version_numbers(self.store).items() if key in named}
+        """The number of each version of the guidelines that its votes name, by key."""
 
     def columns(self, labelled: bool, among_several: bool) -> dict[str, str]:
         """With their descriptions, for the posts that have some final label or for the rest."""
@@ -132,8 +143,10 @@ class Answers:
             who = ";".join(deciders) or None
             yield [label, SOURCES[source], made_by, who] if labelled else [SOURCES[source], who]
 
-    def votes(self, posts: Ints) -> Iterator[list[tuple[str, str, str, str]]]:
-        """Each post's: role, rater, answer and any reason. Their order tells nothing."""
+    def votes(
+        self, chunk: list[int], earlier: bool
+    ) -> Iterator[list[tuple[str, str, str, str, StoredVote]]]:
+        """Each post's: role, rater, answer, any reason and the rest. Their order tells nothing."""
         raters = {
             rater.id: (
                 _ROLES.get(rater.role, rater.role.value),
@@ -141,9 +154,16 @@ class Answers:
             )
             for rater in self.state.raters
         }
-        for votes in applying_votes(self.store, self.state, posts):
-            yield sorted(
-                (*raters[v.rater], v.label, (v.rater in self.explaining and v.reason) or "")
+        found = (
+            map(self._earlier.on(chunk).__getitem__, chunk)
+            if earlier
+            else applying_votes(self.store, self.state, np.array(chunk))
+        )
+        for votes in found:
+            rows = (
+                (*raters[v.rater], v.label, (v.rater in self.explaining and v.reason) or "", v)
                 for v in votes
                 if v.rater in raters
             )
+            # A rater's earlier votes stay in the order of their rounds.
+            yield sorted(rows, key=itemgetter(0, 1) if earlier else itemgetter(0, 1, 2, 3))

@@ -1,7 +1,7 @@
 """`README.md`: the dataset card. It is made only from values that are fit to publish."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hsadjudicate.exporting.release.question_card import SAID_ONCE, QuestionCard, to_fill_in
@@ -18,7 +18,7 @@ from hsadjudicate.report.document import (
 )
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.render import render
-from hsadjudicate.text import counted, listed, one_line
+from hsadjudicate.text import COPIES_DIFFER_IN, counted, label_count, listed, one_line
 from hsadjudicate.version import VERSION
 
 _ONLY_AUTHORS_KNOW = {
@@ -46,6 +46,10 @@ class Card:
     withheld_ids: int
     citations: Sequence[str]
     """Of the public corpora that were imported."""
+    splittings: Sequence[str]
+    """Sentences on how the splits were made."""
+    copies: Mapping[str, int]
+    """For each split: the posts that have a copy in another."""
 
     @property
     def title(self) -> str:
@@ -73,6 +77,24 @@ class Card:
     def by_models(self) -> list[str]:
         """A sentence for each way in which models had a part in final labels."""
         return [self.about(each, text) for each in self.questions for text in each.by_models]
+
+    @property
+    def procedure(self) -> list[str]:
+        """How the votes were gathered. What holds for every question is said once."""
+        said = (
+            text if all(text in x.procedure for x in self.questions) else self.about(each, text)
+            for each in self.questions
+            for text in each.procedure
+        )
+        return list(dict.fromkeys(said))
+
+    @property
+    def copies_across(self) -> str:
+        """Empty if there is only one split."""
+        if len(self.copies) < 2:
+            return ""
+        each = ", ".join(label_count(split, posts) for split, posts in self.copies.items())
+        return f"Posts with a copy in another split: {sum(self.copies.values()):,} ({each})."
 
     @property
     def description(self) -> str:
@@ -165,6 +187,14 @@ class Card:
         yield from (Heading("Questions", level=1), table)
         yield PrintedTable("Posts by question", header, rows, (0, 1), [note])
 
+    def _splits(self) -> Iterator[Block]:
+        if self.splittings or self.copies_across:
+            yield Heading("Splits", level=1)
+        if self.splittings:
+            yield Paragraph(" ".join(self.splittings))
+        if self.copies_across:
+            yield Paragraph(f"{self.copies_across} Copies differ at most in {COPIES_DIFFER_IN}.")
+
     def _ending(self) -> Iterator[Block]:
         yield Heading("Credit", level=1)
         if self.citations:
@@ -185,6 +215,10 @@ class Card:
         yield Paragraph(f"{self.description} Written by hsadjudicate {VERSION}.")
         yield from self._overview(self.overview) if self.overview else ()
         yield from (Heading("Files", level=1), *self._files())
+        if self.procedure:
+            yield Heading("How the votes were gathered", level=1)
+            yield Paragraph(" ".join(self.procedure))
+        yield from self._splits()
         said: list[Block] = []
         for question in self.questions:
             for heading, section in question.sections().items():

@@ -5,9 +5,10 @@ from typing import Any
 
 from hsadjudicate.exporting.release.card import Card
 from hsadjudicate.exporting.release.question_card import TO_FILL_IN
-from hsadjudicate.exporting.release.tables import DataTable
+from hsadjudicate.exporting.release.tables import ANNOTATORS, DataTable
 from hsadjudicate.formats.plain import file_hash
 from hsadjudicate.records import Role
+from hsadjudicate.text import listed
 from hsadjudicate.version import VERSION
 
 _TERMS = """citeAs column extract field fileObject fileProperty fileSet format includes
@@ -92,7 +93,12 @@ def _responsible_ai(card: Card) -> dict[str, Any]:
     sources = [*card.citations, f"{TO_FILL_IN}: Any corpus that posts or votes were taken from."]
     known = {
         "rai:dataAnnotationProtocol": " ".join(
-            [*final, *card.by_models, "README.md has the labels' definitions and the guidelines."]
+            [
+                *card.procedure,
+                *final,
+                *card.by_models,
+                "README.md has the labels' definitions and the guidelines.",
+            ]
         ),
         "rai:machineAnnotationTools": card.voters(Role.MODEL),
         "prov:wasDerivedFrom": sources,
@@ -102,6 +108,10 @@ def _responsible_ai(card: Card) -> dict[str, Any]:
         ],
     }
     asked = {name: f"{TO_FILL_IN}: {question}" for name, question in _ONLY_AUTHORS_KNOW.items()}
+    for table in card.tables:
+        if table.name == ANNOTATORS:
+            columns = listed(list(table.columns)[1:], "and")
+            asked["rai:annotatorDemographics"] += f" The table {ANNOTATORS} has their {columns}."
     return {name: value for name, value in known.items() if value} | asked
 
 

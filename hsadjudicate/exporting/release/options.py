@@ -8,6 +8,11 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import Names, as_names, as_path
 from hsadjudicate.options import Options, option
 
+NO_TEXT_TAKES_NO = (
+    "A column or a reason may hold a post's words, so --no-text takes no --column but an "
+    "annotator's, and no --reasons. Leave one or the other out."
+)
+
 
 @dataclass(frozen=True)
 class ReleaseOptions(Options):
@@ -18,7 +23,11 @@ class ReleaseOptions(Options):
     )
     name: str | None = option("--name TEXT", "The dataset's name, for its card.")
     columns: tuple[str, ...] = option(
-        "--column COLUMN", "Add a column of the posts.", (), many=True, read=as_names
+        "--column COLUMN",
+        "Add a column of the posts, the annotators or the votes.",
+        (),
+        many=True,
+        read=as_names,
     )
     reasons: Names = option(
         "--reasons A,B,...", "Add these raters' reasons, or annotators' or models'."
@@ -43,8 +52,5 @@ class ReleaseOptions(Options):
                 "--url takes the address that the folder will have, such as "
                 "https://example.org/dataset. It is published, so it can hold no login or query."
             )
-        if self.no_text and (self.columns or self.reasons):
-            raise InputError(
-                "A column or a reason may hold a post's words, so --no-text takes no --column and "
-                "no --reasons. Leave one or the other out."
-            )
+        if self.no_text and self.reasons:
+            raise InputError(NO_TEXT_TAKES_NO)

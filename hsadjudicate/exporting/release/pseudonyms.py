@@ -1,4 +1,4 @@
-"""The names that raters, adjudicators, splits and questions have in a release."""
+"""The names that raters, adjudicators, splits, questions and rounds have in a release."""
 
 import copy
 import re
@@ -66,10 +66,15 @@ class Pseudonyms:
     models: Mapping[str, str]
     splits: Mapping[str, str]
     questions: Mapping[str, str]
+    rounds: Mapping[str, str]
 
     @classmethod
     def draw(
-        cls, states: Sequence[QuestionState], adjudicators: Sequence[str], redactor: Redactor
+        cls,
+        states: Sequence[QuestionState],
+        adjudicators: Sequence[str],
+        redactor: Redactor,
+        rounds: Sequence[str] = (),
     ) -> Self:
         """Someone has one pseudonym in all these questions, whatever their roles."""
         raters = [rater for state in states for rater in state.raters]
@@ -95,6 +100,7 @@ class Pseudonyms:
             _public(having(Role.MODEL), "model", redactor, *references.values()),
             _public(states[0].splits, "split", redactor),
             _public(list(dict.fromkeys(names)), "question", redactor),
+            _public(rounds, "round", redactor),
         )
 
     def _of(self, rater: str) -> str | None:

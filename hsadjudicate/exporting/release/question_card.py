@@ -200,6 +200,19 @@ def _model_scores(figures: Results | SetResults) -> Iterator[Block]:
         yield non_vote_table(results)
 
 
+def _definitions(wording: Wording, caption: str) -> Iterator[Block]:
+    if any(wording.definitions.values()):
+        rows = [[label, text or ""] for label, text in wording.definitions.items()]
+        yield PrintedTable(caption, ["Label", "Definition"], rows, (0, 1))
+
+
+def _other_version(number: int, wording: Wording) -> Iterator[Block]:
+    blocks = list(_definitions(wording, f"Labels in version {number}"))
+    blocks += [Verbatim(wording.markdown.strip())] if wording.markdown.strip() else []
+    yield Heading(f"Version {number}")
+    yield from blocks or [Paragraph("It had no definitions and no text.")]
+
+
 @dataclass(frozen=True)
 class QuestionCard:
     """`state` and `figures` have the public names, and the texts are redacted."""
@@ -212,6 +225,11 @@ class QuestionCard:
     adjudicators: int
     wording: Wording
     guideline_versions: int
+    version: int | None
+    """The number of the `wording`, if the votes name versions."""
+    other_wordings: Mapping[int, Wording]
+    """The other versions that the votes name, by number."""
+    procedure: Sequence[str]
     models: Mapping[str, ModelDescription]
     has_unpaired_ticks: bool
 
@@ -285,9 +303,9 @@ class QuestionCard:
 
     def _scheme(self) -> Iterator[Block]:
         definitions, scheme = self.wording.definitions, self.state.scheme
-        if any(definitions.values()):
-            rows = [[label, definitions[label] or ""] for label in scheme.labels]
-            yield PrintedTable("Labels", ["Label", "Definition"], rows, (0, 1))
+        if self.version:
+            yield Paragraph(f"This is version {self.version} of the guidelines, the one in force.")
+        yield from _definitions(self.wording, "Labels")
         if undefined := [label for label in scheme.labels if not definitions[label]]:
             yield to_fill_in(f"The meaning of {markdown(one_line(listed(undefined, 'and')))}.")
         if scheme.ordinal:
@@ -302,6 +320,8 @@ class QuestionCard:
                 f"earlier one: {counted(outdated, 'post')}."
             )
         yield _SAME_WORDING
+        for number, wording in self.other_wordings.items():
+            yield from _other_version(number, wording)
 
     def _marked(self, mark: Mark) -> int:
         return int(np.count_nonzero(self.state.marked(mark) & self.state.included()))

@@ -1,47 +1,31 @@
 """The tables in `data/`: the final labels and who made them, the posts with none, and the votes."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints, Mask
-from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.release.answers import LABEL, POST, Answers
+from hsadjudicate.exporting.release.named_columns import named_columns
 from hsadjudicate.exporting.release.options import ReleaseOptions
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms, loadable
 from hsadjudicate.exporting.release.quotations import Quotations, id_holds_text
 from hsadjudicate.exporting.release.redaction import Redactor
-from hsadjudicate.formats.export_columns import EXTRA, QUESTION
+from hsadjudicate.exporting.release.votes import VoteRows
+from hsadjudicate.formats.export_columns import EXTRA
 from hsadjudicate.formats.input_file import LongIds, is_damaged
 from hsadjudicate.formats.parquet import join_parquet
-from hsadjudicate.formats.table import column_key
 from hsadjudicate.formats.writing import write_table
-from hsadjudicate.records import Role
 from hsadjudicate.state.question_state import QuestionState
-from hsadjudicate.store.columns import (
-    columns_beside_answers,
-    require_one_value,
-    resolve_column,
-    sample_of,
-)
-from hsadjudicate.store.database import Store
-from hsadjudicate.store.export import names_on_record, posts_by_id, posts_with_extras
+from hsadjudicate.store.export import posts_by_id, posts_with_extras
 from hsadjudicate.store.posts import all_posts, in_chunks
-from hsadjudicate.store.questions import list_questions
 
 WITHHELD = "withheld-"
 _CHUNK = 2000
-_VOTE = {
-    "rater": "A person's pseudonym, or a model's name. Empty where the annotator is not known.",
-    "role": "annotator, reference or model.",
-    "label": "The vote, which no adjudicator's decision has changed.",
-}
-_SETS = "labels"
-"""The column for votes on sets, where `label` has those on single choices."""
+EARLIER, ANNOTATORS = "earlier_votes", "annotators"
 
 
 @dataclass(frozen=True)
@@ -75,34 +59,11 @@ class DataTable:
         """The file with every split, as mlcroissant reads no set of files from a web address."""
         return f"croissant/{self.name}.parquet" if len(self.rows) > 1 else self.paths[0]
 
-
-def releasable_columns(store: Store) -> list[str]:
-    """Of several questions, none that votes were read from, nor one with a question's name."""
-    questions = list_questions(store)
-    names = {column_key(question.name) for question in questions if questions[1:]}
-    return [name for name in columns_beside_answers(store) if column_key(name) not in names]
-
-
-def _own_columns(
-    store: Store, typed: Sequence[str], redactor: Redactor, taken: Collection[str]
-) -> dict[str, str]:
-    """Their names in the release, by those in the project."""
-    columns, people = {}, names_on_record(store) if typed else set()
-    for name in (resolve_column(store, each) for each in typed):
-        require_one_value(store, name, "it cannot be released as a column of the posts")
-        parts = {p.strip() for cell in sample_of(store, name) for p in re.split("[,;|/]", cell)}
-        if redactor.is_private(name) or name in people or (parts and parts <= people):
-            raise InputError(
-                f'The column "{name}" is named after a rater or an adjudicator, or lists them, '
-                "which would undo their pseudonyms. Leave it out."
-            )
-        if name not in releasable_columns(store):
-            raise InputError(
-                f'The column "{name}" holds answers to a question, as they were before any '
-                "decision or exclusion. Leave it out."
-            )
-        columns[name] = EXTRA + name if name in {*POST, *LABEL, "text", *taken} else name
-    return columns
+    def write(self, folder: Path, split: str, rows: Iterable[Sequence[object]]) -> None:
+        path = folder / self.path(split)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        types = {column: list if column in self.lists else str for column in self.columns}
+        write_table(path, "parquet", types, rows)
 
 
 def with_final_label(states: Sequence[QuestionState]) -> Mask:
@@ -123,10 +84,15 @@ class DataWriter:
         self._store, self._state = store, state = questions[0].store, questions[0].state
         self._questions, self._names = questions, names
         self._redactor, self._no_text = redactor, options.no_text
-        self.columns = _own_columns(store, options.columns, redactor, self._answers(True))
-        self._explains = any(each.explaining for each in questions)
-        kinds = {each.state.scheme.multi for each in questions}
-        self._has_sets, self._is_mixed = True in kinds, len(kinds) > 1
+        self.named = named_columns(store, options.columns, redactor, options.no_text)
+        taken = {*POST, *LABEL, "text", *self._answers(True)}
+        self._own = {
+            name: EXTRA + name if name in taken else name
+            for name, kind in self.named.items()
+            if kind is None
+        }
+        """The names in the release of the posts' columns, by those in the project."""
+        self.votes = VoteRows(questions, names, redactor, self.named)
         self._new_id = np.zeros(len(state), dtype=np.int64)
         """Per post: the number that replaces its id, or 0."""
         self._order = posts_by_id(store)
@@ -173,95 +139,85 @@ class DataWriter:
             row += [] if self._no_text else [text]
             for cells in answers:
                 row += next(cells)
-            for cell in map(extra.get, self.columns):
+            for cell in map(extra.get, self._own):
                 row.append(cell and self._redactor.clean(cell, keep_links=True))
             yield row
 
-    def _vote_columns(self) -> dict[str, str]:
-        columns = POST | _VOTE
-        if self._is_mixed:
-            columns["label"] += " Null for a set."
-            columns[_SETS] = "The vote on a set, as a list. Null for a single choice."
-        elif self._has_sets:
-            columns["label"] += " It is a list."
-        if self._explains:
-            columns["reason"] = "What the rater said of the vote."
-        if self._questions[1:]:
-            columns[QUESTION] = "The question that the vote answers."
-        return columns
+    def _rows(self, table: str, chunk: list[int]) -> Iterator[list[object]]:
+        if table in ("votes", EARLIER):
+            identities = (post for post, _, _ in self._posts(chunk))
+            return self.votes.rows(chunk, identities, earlier=table == EARLIER)
+        return self._post_rows(chunk, table == "labels")
 
-    def _vote_rows(self, chunk: list[int]) -> Iterator[list[object]]:
-        cast = [(each, each.votes(np.array(chunk))) for each in self._questions]
-        for post, _, _ in self._posts(chunk):
-            for question, votes in cast:
-                for role, name, answer, reason in next(votes):
-                    row, cell = [*post, name or None, role], question.cell(answer)
-                    if self._is_mixed:
-                        row += [None, cell] if question.state.scheme.multi else [cell, None]
-                    else:
-                        row.append(cell)
-                    if self._explains:
-                        row.append(self._redactor.clean(reason) if reason else None)
-                    yield [*row, question.name] if cast[1:] else row
+    def _plans(self) -> Iterator[tuple[DataTable, Mask]]:
+        """Each table of posts or votes, with no rows yet, and the posts that it is about."""
+        states, votes = [each.state for each in self._questions], self.votes
+        labelled = with_final_label(states)
+        post = POST if self._no_text else {**POST, "text": "The post, exactly as imported."}
+        own = dict.fromkeys(self._own.values(), "A column of the source, as text.")
+        sets = [each.column for each in self._questions if each.state.scheme.multi]
+        which = "a final label on any question" if states[1:] else "a final label"
+        for name, what, mask in (
+            ("labels", f"with {which}", labelled),
+            ("unlabelled", "without one", ~labelled),
+        ):
+            columns = post | self._answers(name == "labels") | own
+            yield (
+                DataTable(name, f"A row for each post {what}.", columns, {}, list(POST), sets),
+                mask,
+            )
+        cast = (np.bincount(x.patterns.row, minlength=x.patterns.size)[x.pattern] for x in states)
+        again = np.zeros(len(self._state), np.bool_)
+        again[[post for each in self._questions for post in each.uncounted.posts]] = True
+        applying = " that applies," if any(each.follow_up for each in states) else ""
+        counting = f"A row for each vote{applying} on any of these posts."
+        counting += " Of a rater's votes on a post it has only the latest." if again.any() else ""
+        earlier = (
+            "A row for each vote that counts for nothing, as its rater answered the post again in "
+            "a later round. Add them to the votes only to study the rounds."
+        )
+        for name, text, mask in (
+            ("votes", counting, np.asarray(sum(cast)) > 0),
+            (EARLIER, earlier, again),
+        ):
+            key = votes.key(earlier=name == EARLIER)
+            yield DataTable(name, text, votes.columns, {}, key, votes.lists), mask
 
-    def _key(self, table: str) -> list[str]:
-        if table != "votes":
-            return list(POST)
-        if any(r.role is Role.UNKNOWN for each in self._questions for r in each.state.raters):
-            return []
-        return [*POST, "rater", QUESTION] if self._questions[1:] else [*POST, "rater"]
-
-    def _lists(self, table: str) -> list[str]:
-        if table == "votes":
-            return [_SETS if self._is_mixed else "label"] if self._has_sets else []
-        return [each.column for each in self._questions if each.state.scheme.multi]
+    def _annotators(self, folder: Path) -> Iterator[DataTable]:
+        if rows := self.votes.annotators():
+            columns = {"rater": "A person's pseudonym, as in the votes."}
+            columns |= dict.fromkeys(self.votes.of_annotators, "As recorded of them, or null.")
+            what = "A row for each person who has a vote. Join it to the votes on rater."
+            table = DataTable(ANNOTATORS, what, columns, {"full": len(rows)}, ["rater"], ())
+            table.write(folder, "full", rows)
+            yield table
 
     def write(self, folder: Path, progress: Callable[[float], None]) -> list[DataTable]:
         """The tables that have rows, the labels first. The library loads no empty split."""
-        state, states = self._state, [each.state for each in self._questions]
-        included, labelled = state.included(), with_final_label(states)
-        votes = (np.bincount(x.patterns.row, minlength=x.patterns.size)[x.pattern] for x in states)
-        voted = np.asarray(sum(votes)) > 0
-        post = POST if self._no_text else {**POST, "text": "The post, exactly as imported."}
-        own = dict.fromkeys(self.columns.values(), "A column of the source, as text.")
-        which = "a final label on any question" if states[1:] else "a final label"
-        applying = " that applies," if any(each.follow_up for each in states) else ""
-        plans = [
-            ("labels", f"post with {which}", post | self._answers(True) | own, labelled),
-            ("unlabelled", "post without one", post | self._answers(False) | own, ~labelled),
-            ("votes", f"vote{applying} on any of these posts", self._vote_columns(), voted),
-        ]
-        done, total = 0, int(included.sum() + (included & voted).sum())
+        state = self._state
+        plans = [(table, mask & state.included()) for table, mask in self._plans()]
+        done, total = 0, sum(int(mask.sum()) for _, mask in plans)
 
         def rows(name: str, posts: Ints, split: str, sizes: Counter[str]) -> Iterator[list[object]]:
             nonlocal done
             for chunk in in_chunks(posts, _CHUNK):
-                made = list(
-                    self._vote_rows(chunk)
-                    if name == "votes"
-                    else self._post_rows(chunk, name == "labels")
-                )
+                made = list(self._rows(name, chunk))
                 sizes[split] += len(made)
                 yield from made
                 progress((done := done + len(chunk)) / total)
 
         tables = []
-        for name, row, columns, mask in plans:
+        for plan, mask in plans:
             sizes: Counter[str] = Counter()
-            key, lists = self._key(name), self._lists(name)
-            table = DataTable(name, f"A row for each {row}.", columns, sizes, key, lists)
-            order = self._order[(mask & included)[self._order]]
+            table, order = replace(plan, rows=sizes), self._order[mask[self._order]]
             for number, split in public_splits(state):
                 if len(posts := order[state.split[order] == number]):
-                    path = folder / table.path(split)
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    types = {column: list if column in lists else str for column in columns}
-                    write_table(path, "parquet", types, rows(name, posts, split, sizes))
+                    table.write(folder, split, rows(table.name, posts, split, sizes))
             if len(sizes) > 1:
                 (folder / table.whole).parent.mkdir(exist_ok=True)
                 join_parquet([folder / part for part in table.paths], folder / table.whole)
             tables += [table] if sizes else []
-        return tables
+        return [*tables, *self._annotators(folder)]
 
 
 def public_splits(state: QuestionState) -> list[tuple[int, str]]:

@@ -2,29 +2,40 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from hsadjudicate.corpora import CORPORA
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.asked import Asked
 from hsadjudicate.exporting.methods import ModelDescription
 from hsadjudicate.exporting.output import safe_folder, safe_output
+from hsadjudicate.exporting.procedure import procedure
 from hsadjudicate.exporting.release.answers import Answers
 from hsadjudicate.exporting.release.card import Card
 from hsadjudicate.exporting.release.croissant import croissant
+from hsadjudicate.exporting.release.named_columns import Values, releasable_columns
 from hsadjudicate.exporting.release.options import ReleaseOptions
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms
 from hsadjudicate.exporting.release.question_card import TO_FILL_IN, QuestionCard
 from hsadjudicate.exporting.release.quotations import Quotations
 from hsadjudicate.exporting.release.redaction import Redactor
-from hsadjudicate.exporting.release.tables import DataWriter, releasable_columns, with_final_label
+from hsadjudicate.exporting.release.tables import (
+    EARLIER,
+    DataWriter,
+    public_splits,
+    with_final_label,
+)
 from hsadjudicate.formats.writing import write_table
 from hsadjudicate.records import Role
 from hsadjudicate.report.questions_table import questions_table
 from hsadjudicate.scheme import DEFAULT_SCHEME
+from hsadjudicate.state.copy_groups import copies_across_splits
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.questions_table import gather_rows
 from hsadjudicate.state.scope import Scope
@@ -32,16 +43,20 @@ from hsadjudicate.state.set_statistics import gather_any
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import list_adjudicators
 from hsadjudicate.store.export import names_on_record
-from hsadjudicate.store.guidelines import Wording, list_versions, load_wording
+from hsadjudicate.store.guidelines import Wording, list_versions, load_wording, version_numbers
 from hsadjudicate.store.imported_files import has_unpaired_ticks, list_imported_files
 from hsadjudicate.store.raters import StoredRater, list_raters
-from hsadjudicate.text import counted, fold, listed_some, one_line
+from hsadjudicate.store.rounds import list_rounds
+from hsadjudicate.store.vote_columns import ColumnKind
+from hsadjudicate.text import counted, fold, listed_some, one_line, shortened
 
 Describe = Callable[[Iterable[StoredRater]], Mapping[str, ModelDescription]]
 _OUR_DEFINITIONS = {
     *DEFAULT_SCHEME.definitions.values(),
     *(text for corpus in CORPORA.values() for text in corpus.definitions.values()),
 }
+_LONGEST_VALUE = 20
+"""An annotator's value of so many characters may be a short post by chance, as `female` is."""
 
 
 @dataclass(frozen=True)
@@ -98,56 +113,126 @@ def _redactor(store: Store, states: Sequence[QuestionState], options: ReleaseOpt
     return Redactor(people, [name for name in files if Path(name).suffix], keep)
 
 
-def _edited(
-    wording: Wording, models: Mapping[str, ModelDescription], edit: Callable[[str], str]
-) -> tuple[Wording, dict[str, ModelDescription]]:
-    """With `edit` applied to every text of the card that a user may have had a hand in."""
-    definitions = {
-        label: text if not text or text in _OUR_DEFINITIONS else edit(text)
-        for label, text in wording.definitions.items()
-    }
-    return Wording(definitions, edit(wording.markdown)), {
-        name: replace(
-            model,
-            sentences=tuple(map(edit, model.sentences)),
-            quotations=tuple(map(edit, model.quotations)),
+class _Texts(NamedTuple):
+    """What the card says of a question that a user may have had a hand in."""
+
+    wording: Wording
+    versions: Mapping[int, Wording]
+    """The other versions of the guidelines that its votes name, by number."""
+    models: Mapping[str, ModelDescription]
+
+    @classmethod
+    def of(cls, answers: Answers, describe: Describe) -> Self:
+        present = load_wording(answers.store)
+        others = {
+            answers.versions[wording.key]: wording
+            for wording, _ in list_versions(answers.store)
+            if wording.key in answers.versions and wording != present
+        }
+        return cls(present, others, describe(answers.state.raters))
+
+    def edited(self, edit: Callable[[str], str]) -> "_Texts":
+        def reworded(wording: Wording) -> Wording:
+            definitions = {
+                label: text if not text or text in _OUR_DEFINITIONS else edit(text)
+                for label, text in wording.definitions.items()
+            }
+            return Wording(definitions, edit(wording.markdown))
+
+        def redescribed(model: ModelDescription) -> ModelDescription:
+            sentences = tuple(map(edit, model.sentences))
+            return replace(
+                model, sentences=sentences, quotations=tuple(map(edit, model.quotations))
+            )
+
+        return _Texts(
+            reworded(self.wording),
+            {number: reworded(wording) for number, wording in self.versions.items()},
+            {name: redescribed(model) for name, model in self.models.items()},
         )
-        for name, model in models.items()
-    }
 
 
-def _quotations(worded: Iterable[tuple[Wording, Mapping[str, ModelDescription]]]) -> Quotations:
-    texts: list[str] = []
+def _quotations(worded: Iterable[_Texts], others: Iterable[str]) -> Quotations:
+    texts = list(others)
 
     def collect(text: str) -> str:
         texts.append(text)
         return text
 
-    for wording, models in worded:
-        _edited(wording, models, collect)
+    for each in worded:
+        each.edited(collect)
     return Quotations(texts)
 
 
-def _card(
-    answers: Answers, wording: Wording, models: Mapping[str, ModelDescription]
-) -> QuestionCard:
+def _checked(data: DataWriter, worded: Iterable[_Texts], no_text: bool) -> Quotations:
+    """Check the posts, and with `no_text` find the lines that quote one."""
+    cells = (cell for values in data.votes.of_annotators.values() for cell in values.values())
+    sentences = [line for cell in cells for line in cell.splitlines() if len(line) > _LONGEST_VALUE]
+    quotations = _quotations(worded, sentences) if no_text else Quotations(())
+    data.check_posts(quotations)
+    if quotations.quoting.intersection(sentences):
+        raise InputError(
+            "An annotator's column quotes a post, so it cannot go with --no-text. Leave it out."
+        )
+    return quotations
+
+
+def _card(answers: Answers, texts: _Texts, names: Pseudonyms) -> QuestionCard:
     """Once the tables are written."""
     store, state = answers.store, answers.state
+    posts, everyone = np.flatnonzero(state.included()), range(len(state.raters))
     return QuestionCard(
         state=state,
         column=answers.column,
         figures=gather_any(store, state, Scope(), top=1),
         made=answers.made,
         adjudicators=len(answers.adjudicators),
-        wording=wording,
+        wording=texts.wording,
         guideline_versions=len(list_versions(store)),
-        models=models,
+        version=version_numbers(store)[load_wording(store).key] if answers.versions else None,
+        other_wordings=texts.versions,
+        procedure=list(procedure(store, state, posts, everyone, names.rounds.__getitem__)),
+        models=texts.models,
         has_unpaired_ticks=has_unpaired_ticks(store),
     )
 
 
+def _copies(store: Store, original: QuestionState, public: QuestionState) -> dict[str, int]:
+    """For each split with a released post, by its public name: those with a copy in another."""
+    found = copies_across_splits(store, original, original.included())
+    released = np.unique(original.split[original.included()])
+    return {
+        public.splits[number]: found.get(original.splits[number], 0)
+        for number, _ in public_splits(public)
+        if number in released
+    }
+
+
+def _warnings(card: Card, unique: Sequence[Values]) -> Iterator[str]:
+    if unique:
+        each = (
+            " with ".join(f'{name} "{shortened(value, 60)}"' for name, value in values)
+            for values in unique
+        )
+        yield one_line(
+            f"Warning: only one person has {listed_some(each, 'or')}. Whoever knows that of them "
+            "can tell their votes. Make the values broader, or leave a column out."
+        )
+    if any(card.copies.values()):
+        yield (
+            f"Warning: the splits leak. {card.copies_across} `hsadjudicate split` keeps copies "
+            "together."
+        )
+    elif card.copies_across:
+        yield card.copies_across
+
+
 def _notices(
-    card: Card, columns: Sequence[str], redactor: Redactor, quotations: Quotations
+    card: Card,
+    questions: Sequence[Answers],
+    columns: Sequence[str],
+    redactor: Redactor,
+    quotations: Quotations,
 ) -> list[str]:
     notices = card.by_models
     waiting = [each for each in card.questions if each.unlabelled]
@@ -159,11 +244,16 @@ def _notices(
         notices.append(f"No final label yet: {posts}. `hsadjudicate review` lists them.")
     elif closed := card.rows("unlabelled"):
         notices.append(f"Not applicable: {counted(closed, 'post')}, in data/unlabelled.")
-    if votes := sum(each.state.count_left_out(each.state.included()) for each in card.questions):
+    if votes := sum(each.uncounted.closed for each in questions):
         notices.append(
             f"Left out, as the rater's own answer closes the question: {counted(votes, 'vote')}."
         )
-    if columns and not card.no_text:
+    if votes := card.rows(EARLIER):
+        notices.append(
+            f"In data/{EARLIER}, as the rater answered again in a later round: "
+            f"{counted(votes, 'vote')}."
+        )
+    if columns:
         notices.append(f"Columns left out: {listed_some(columns)}. --column adds one.")
     if card.withheld_ids:
         ids = counted(card.withheld_ids, "id")
@@ -208,7 +298,8 @@ def write_release(
     redactor = _redactor(store, originals, options)
     asked = Asked.each(store, originals, Scope.of(raters=options.reasons or None))
     adjudicators = sorted({name for each in asked for name in list_adjudicators(each.store)})
-    names = Pseudonyms.draw(originals, adjudicators, redactor)
+    rounds = [each.name for each in list_rounds(store)[1:]]
+    names = Pseudonyms.draw(originals, adjudicators, redactor, rounds)
     people = sorted((new, old) for old, new in [*names.people.items(), *names.adjudicators.items()])
     states = [names.apply(state, prefixes) for state in originals]
     questions = [Answers(each, states[n], names, n) for n, each in enumerate(asked)]
@@ -218,30 +309,38 @@ def write_release(
             write_table(key, "csv", {"pseudonym": str, "name": str}, people)
         draft = drafts.enter_context(safe_folder(folder))
         data = DataWriter(questions, names, redactor, options)
-        worded = [(load_wording(each.store), describe(each.state.raters)) for each in questions]
-        quotations = _quotations(worded if options.no_text else ())
-        data.check_posts(quotations)
-        worded = [
-            _edited(*each, lambda t: redactor.clean(quotations.without(t))) for each in worded
-        ]
+        worded = [_Texts.of(each, describe) for each in questions]
+        quotations = _checked(data, worded, options.no_text)
+        worded = [each.edited(lambda t: redactor.clean(quotations.without(t))) for each in worded]
         tables = data.write(draft, progress)
         layouts = {file.format for file in list_imported_files(store)}
         rows = gather_rows(store, states, [Scope()] * len(states)) if states[1:] else []
         card = Card(
             name=options.name,
             no_text=options.no_text,
-            questions=[_card(each, *words) for each, words in zip(questions, worded, strict=True)],
+            questions=[
+                _card(each, words, names) for each, words in zip(questions, worded, strict=True)
+            ],
             overview=questions_table(rows, with_open=False) if rows else None,
             tables=tables,
             withheld_ids=data.withheld_ids,
             citations=[corpus.credit for corpus in CORPORA.values() if corpus.layout in layouts],
+            splittings=[],
+            copies=_copies(store, originals[0], states[0]),
         )
         metadata = croissant(card, draft, options.url)
         texts = {"README.md": card.markdown(), "croissant.json": json.dumps(metadata, indent=2)}
         for name, text in texts.items():
             (draft / name).write_text(f"{text.rstrip()}\n", encoding="utf-8", newline="\n")
-        left_out = [name for name in releasable_columns(store) if name not in data.columns]
-    notices = _notices(card, left_out, redactor, quotations)
+        left_out = [
+            name
+            for name, kind in releasable_columns(store).items()
+            if name not in data.named and (kind is ColumnKind.ANNOTATOR or not options.no_text)
+        ]
+    notices = [
+        *_warnings(card, data.votes.singling_out()),
+        *_notices(card, questions, left_out, redactor, quotations),
+    ]
     if data.damaged_ids and options.no_text:
         notices.insert(
             0,

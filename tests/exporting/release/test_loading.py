@@ -15,6 +15,7 @@ import pytest
 from hsadjudicate.exporting.release.pseudonyms import loadable
 from tests.exporting.release.folders import card
 from tests.exporting.release.folders import rows as rows_of
+from tests.exporting.studies import add_vote_column, describe, make_rounds
 from tests.questions import make_study
 from tests.sample import HOSTILE, command, make_project, write_csv
 
@@ -24,7 +25,8 @@ import json, sys, datasets, mlcroissant
 found = {}
 def text(cell):
     return cell.decode() if isinstance(cell, bytes) else cell and list(map(text, cell))
-for folder, place in {"out": sys.argv[1], "ids": "ids", "study": "study"}.items():
+places = {"out": sys.argv[1], "ids": "ids", "study": "study", "rounds": "rounds"}
+for folder, place in places.items():
     for config in datasets.get_dataset_config_names(folder):
         splits = datasets.load_dataset(folder, *([] if config == "default" else [config]))
         found[f"{folder} {config}"] = {name: split.to_list() for name, split in splits.items()}
@@ -66,6 +68,10 @@ def test_both_libraries_load_every_post_and_vote_exactly(tmp_path, served):
     study.decide("p3", "HATE")
     study.decide("p3", "[]", question="target")
     study.release("study")
+    with make_rounds("rounds.db") as rounds:
+        describe(rounds, "home land", ana="007")
+        add_vote_column(rounds, "seconds", ben="1.0")
+        rounds.release("rounds", column=["home land", "seconds"])
     caches = {name: str(tmp_path / name) for name in ("HF_HOME", "HF_DATASETS_CACHE")}
     settings = {**caches, "CROISSANT_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
     result = subprocess.run(
@@ -99,6 +105,11 @@ def test_both_libraries_load_every_post_and_vote_exactly(tmp_path, served):
         assert found[f"study {config}"]["full"] == rows_of(table, "study")
         assert [list(row.values()) for row in found[f"study croissant {table}"]] == [
             list(row.values()) for row in rows_of(table, "study")
+        ]
+    for table in ("votes", "earlier_votes", "annotators"):
+        assert found[f"rounds {table}"]["full"] == rows_of(table, "rounds") != []
+        assert [list(row.values()) for row in found[f"rounds croissant {table}"]] == [
+            list(row.values()) for row in rows_of(table, "rounds")
         ]
 
 
