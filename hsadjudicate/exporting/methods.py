@@ -30,6 +30,7 @@ from hsadjudicate.store.guidelines import list_versions
 from hsadjudicate.store.imported_files import files_behind
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import in_chunks
+from hsadjudicate.store.splits import list_splittings
 from hsadjudicate.store.voting import RaterChange, list_changes
 from hsadjudicate.text import counted, listed
 from hsadjudicate.version import VERSION
@@ -309,6 +310,7 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
         yield from _paragraphs(
             _data(store, scope, results, [name for name in models if name not in described]),
             once(procedure(store, state, posts, scope.chosen(state))),
+            once(splitting.sentence() for splitting in list_splittings(store)),
             once(_exclusions(store, scope.excluded(state), results)),
             once(_rater_changes(list_changes(store))),
         )

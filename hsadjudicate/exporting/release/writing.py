@@ -47,6 +47,7 @@ from hsadjudicate.store.guidelines import Wording, list_versions, load_wording, 
 from hsadjudicate.store.imported_files import has_unpaired_ticks, list_imported_files
 from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.store.rounds import list_rounds
+from hsadjudicate.store.splits import list_splittings
 from hsadjudicate.store.vote_columns import ColumnKind
 from hsadjudicate.text import counted, fold, listed_some, one_line, shortened
 
@@ -325,7 +326,10 @@ def write_release(
             tables=tables,
             withheld_ids=data.withheld_ids,
             citations=[corpus.credit for corpus in CORPORA.values() if corpus.layout in layouts],
-            splittings=[],
+            splittings=[
+                each.sentence(lambda x: names.splits.get(x) or redactor.clean(x), redactor.clean)
+                for each in list_splittings(store)
+            ],
             copies=_copies(store, originals[0], states[0]),
         )
         metadata = croissant(card, draft, options.url)

@@ -180,3 +180,14 @@ def test_the_card_says_which_votes_were_blind_answers():
         project.release("out")
     assert "We made 2 votes from the first answers that people gave blind" in card()
     assert "round" not in rows("votes")[0] and "guidelines" in rows("votes")[0]
+
+
+def test_the_card_and_the_methods_say_how_the_splits_were_made():
+    with make_posts(10) as project:
+        vote(project, "label", ana=["NOT"] * 10, ben=["NOT"] * 10)
+        project.split({"train": 80, "ana": 20}, seed=7)
+        project.release("out")
+        project.report("report.md")
+    said = "We divided 10 posts at random (seed 7) into train (80%) and "
+    assert f"{said}split_1 (20%)" in card() and "0 (train 0, split_1: 0)" in card()
+    assert f"{said}ana (20%)" in Path("report.md").read_text("utf-8").replace("\\", "")
