@@ -8,6 +8,7 @@ a poor rater who shares someone's random sample would make that sample look chos
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import chain, combinations, compress
 from statistics import NormalDist
 from typing import NamedTuple
@@ -248,6 +249,20 @@ def _has_chosen_extra_votes(posts: PostGroups, usual: Mask) -> bool:
     sets, every = _Sets(len(cuts), member, row), np.ones(len(cuts), dtype=np.bool_)
     least = np.full(len(cuts), _OF_EXTRA_VOTES)
     return bool(_differing(posts, sets, least, ((sign, every) for sign in signs()))[0].any())
+
+
+class Finding(IntEnum):
+    """Whether some posts differ from the rest. A strong finding has a tie-breaker's gap."""
+
+    NONE, WEAK, STRONG = range(3)
+
+
+def compare_rows(posts: PostGroups, rows: Mask) -> Finding:
+    """By the people's votes, for the posts on which someone adds a vote to theirs."""
+    people = [n for n, rater in enumerate(posts.raters) if rater.role is not Role.MODEL]
+    sets = _Sets(1, np.zeros(np.count_nonzero(rows), np.int64), np.flatnonzero(rows))
+    signs = ((x, np.ones(1, np.bool_)) for x in pooled_signs(posts.votes, posts.labels, people))
+    return Finding(int(np.sum(_differing(posts, sets, np.array([_OF_ADDED]), signs))))
 
 
 def _coming_third(posts: PostGroups, raters: Mask, others: Ints) -> Mask:

@@ -1,5 +1,6 @@
 """The original and resolved views with their intervals, from resampling posts or whole clusters."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -63,16 +64,22 @@ def _over_clusters(counts: Counts, clusters: Clusters, live: LiveCounts, resolve
     )
 
 
+def joint_evidence(counts: Counts) -> Callable[..., Evidence]:
+    """Gives the joint table of two or three columns, with intervals."""
+    labels = len(counts.labels)
+    if counts.clusters is None:
+        return lambda *columns: resample_table(tables.joint_table(columns, counts.weight, labels))
+    from hsadjudicate.agreement.cluster_bootstrap import ClusterBootstrap  # SciPy is slow to load.
+
+    return partial(ClusterBootstrap(counts.clusters, counts.weight).table, labels)
+
+
 def measured_view(counts: Counts, live: LiveCounts, *, resolved: bool = False) -> View:
     """With the pairs and scores that `live` keeps."""
     if counts.clusters:
         return _over_clusters(counts, counts.clusters, live, resolved)
     view = live.resolved(True) if resolved else live.original(True)
-    truth = tables.truth(counts, resolved)
-
-    def paired(a: Labels, b: Labels) -> Evidence:
-        return resample_table(tables.joint_table([truth, a, b], counts.weight, len(counts.labels)))
-
+    paired = partial(joint_evidence(counts), tables.truth(counts, resolved))
     differences = measure_differences(counts.raters, counts.patterns, view.scores, paired)
     return replace(view, differences=differences)
 

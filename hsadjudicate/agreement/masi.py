@@ -126,6 +126,11 @@ class MasiTerms:
             ]
         )
 
+    @property
+    def agreement(self) -> Floats:
+        """For each kind: how alike two of its votes are."""
+        return np.asarray(1 - self.terms[:, _OBSERVED] / self.cast)
+
     def alpha(self, sums: Floats) -> Floats:
         """1 - observed / expected disagreement (Krippendorff 2011)."""
         per_vote = sums / sums[_VOTES].sum(axis=0)
@@ -173,9 +178,8 @@ def alpha_masi(
     else:
         from hsadjudicate.agreement.cluster_bootstrap import ClusterBootstrap  # SciPy is slow.
 
-        agreement = 1 - masi.terms[:, _OBSERVED] / masi.cast
         resample = ClusterBootstrap(clusters, weight)
         evidence = resample.sums(
-            point, masi.rows, masi.kind, masi.terms, agreement, masi.with_prior
+            point, masi.rows, masi.kind, masi.terms, masi.agreement, masi.with_prior
         )
     return evidence.measure(masi.alpha, ONE_SET)

@@ -42,6 +42,13 @@ OTHERS_SEEN = (
     "each shared post was answered with another adjudicator's decision in view. Share posts with "
     "review --shard and --overlap, or review --blind"
 )
+CHOSEN_AGAIN = (
+    "the earlier round's votes seem to have chosen which posts were asked again, and disputed "
+    "posts improve by chance alone. Ask about a random sample, old or new"
+)
+MADE_OF_VOTES = (
+    "the reference is only the annotators' majority. Use the agreement between the groups"
+)
 UNPAIRED_TICKS = (
     "the import had only each label's count of ticks, not who gave which labels together. Use each "
     "label's figures, or import each rater's own answers"
@@ -55,6 +62,10 @@ UNASKED = (
 UNSETTLED = Caveat(
     "Hard posts are left out, because the annotators differ and nobody has decided.",
     f"Decide them, or {_AUDIT}.",
+)
+TIES = Caveat(
+    "Hard posts are left out, because a group has no majority on them.",
+    "Publish their number too.",
 )
 UNANIMOUS = Caveat(
     "Some labels are only a unanimous vote that includes the rater's own.",
@@ -373,6 +384,14 @@ class Soundness:
         return self._of_posts(raters).with_caveats(
             (*(caveats if people[1:] else ()), *copied, *fitted, *left_out)
         )
+
+    def of_majority(self, rater: Rater, annotators: Sequence[Rater]) -> Doubts:
+        """For a model or the reference, against the majority of these annotators."""
+        if rater.name in self.majority_columns:
+            return Doubts(MADE_OF_VOTES)
+        if rater.role is Role.REFERENCE and rater.name in self.chosen.people:
+            return Doubts(CHOSEN_REFERENCE)
+        return self.of_all([rater, *annotators])
 
     def of_answers(self) -> tuple[Caveat, ...]:
         """For any figure that rests on decisions."""

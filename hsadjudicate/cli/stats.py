@@ -59,10 +59,14 @@ def stats(db: Path, brief: bool | None, as_data: bool, top: int, **keywords: Any
     With several questions it opens with a table of them all, and goes on with the first. A set has
     MASI alpha and each label's figures. A follow-up's agreement is among the votes that apply.
 
+    --by round says whether agreement rose. --by an annotator's column gives the agreement within
+    and between its groups, and scores each model against each group's majority.
+
     \b
     Example:
       hsadjudicate stats --split test --full
       hsadjudicate stats --by target --cluster author
+      hsadjudicate stats --by round
       hsadjudicate stats --raters humans --json > agreement.json
     """
     if as_data and brief:

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from hsadjudicate.agreement.statistic import Statistic
-from hsadjudicate.agreement.view import View
+from hsadjudicate.agreement.view import Overall, View
 from hsadjudicate.exporting.asked import applying_votes
 from hsadjudicate.exporting.earlier_votes import EarlierVotes
 from hsadjudicate.exporting.vote_details import VoteDetails
 from hsadjudicate.records import Role
-from hsadjudicate.report.results import Results
+from hsadjudicate.report.results import Comparisons, Results
 from hsadjudicate.report.set_results import SetResults, common_of
 from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.question_state import QuestionState
@@ -97,13 +97,34 @@ def _views(results: Results) -> dict[str | None, Mapping[str, View]]:
     return {None: views, **{group.value: group.views for group in groups}}
 
 
+def _parts(figure: Statistic) -> list[object]:
+    return [getattr(figure, part) for part in _OF_A_FIGURE]
+
+
+def _compared(found: Comparisons | None) -> Iterator[tuple[object, ...]]:
+    """The rows on two groups of votes, which are `a` and `b`."""
+    for change in found.changes if found else ():
+        view = "paired_change" if change.is_paired else "unpaired_change"
+        for name, each in change.figures.items():
+            yield view, name, change.first, change.second, None, *_parts(each.figure), None
+    for pair, figures in found.between.items() if found else ():
+        yield from (("between", x, *pair, None, *_parts(each), None) for x, each in figures.items())
+
+
 def _statistics(results: Results) -> list[tuple[object, ...]]:
-    return [
-        (name, *what, *(getattr(figure, part) for part in _OF_A_FIGURE), group)
-        for group, its_views in _views(results).items()
+    views, groups = _views(results), results.groups
+    for group in groups.largest if groups else ():
+        if group.voters:
+            majority = group.voters.majority
+            scored = View(Overall({}), {}, majority.scores, shared=majority.shared)
+            views[group.value] = {**group.views, "majority": scored}
+    rows = [
+        (name, *what, *_parts(figure), group)
+        for group, its_views in views.items()
         for name, view in its_views.items()
         for *what, figure in _figures(view, results.summary.reference)
     ]
+    return [*rows, *_compared(groups.comparisons if groups else None)]
 
 
 def _set_statistics(results: SetResults) -> list[tuple[object, ...]]:
@@ -111,8 +132,8 @@ def _set_statistics(results: SetResults) -> list[tuple[object, ...]]:
     for group, views in _views(results.common).items():
         masi = results.masi if group is None else results.masi_by_group[group]
         for name in views:
-            figure = [getattr(masi[name], part) for part in _OF_A_FIGURE]
-            rows.append((name, "alpha_masi", None, None, None, *figure, group, None))
+            rows.append((name, "alpha_masi", None, None, None, *_parts(masi[name]), group, None))
+    rows += [(*row, None) for row in _compared(results.comparisons)]
     return rows + [(*row, label) for label, x in results.members.items() for row in _statistics(x)]
 
 

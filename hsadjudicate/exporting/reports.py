@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from hsadjudicate.agreement.live import LiveCounts
@@ -26,12 +27,14 @@ from hsadjudicate.state.overview import gather_overview
 from hsadjudicate.state.quality import gather_quality
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.questions_table import table_of
+from hsadjudicate.state.round_checks import with_rounds_checked
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import select_on_any
 from hsadjudicate.state.statistics import own_counts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import get_posts
 from hsadjudicate.store.raters import StoredRater
+from hsadjudicate.store.vote_columns import ROUND
 from hsadjudicate.text import text_hash
 
 _LONGEST_EXAMPLE = 2000
@@ -94,7 +97,14 @@ class _Part:
     ) -> None:
         self.store, self.state, self.scope = store.on(state.question.id), state, scope
         self._options, self._number, self._name = options, number, state.question.name
-        self.overview = gather_overview(self.store, state, scope, options, named=number > 0)
+        gather = partial(gather_overview, self.store, state, scope, named=number > 0)
+        self.overview = gather(options)
+        self._grouped = [self.overview]
+        results = self.overview.results
+        if results.has_rounds and not (results.groups and results.groups.column == ROUND):
+            by_round = gather(replace(options, by=ROUND))
+            if (rounds := by_round.results.groups) and rounds.values > 1:
+                self._grouped.insert(0, by_round)
         self._alt_tests = gather_alt_tests(self.store, state, scope, options.epsilon)
 
     def _heading(self, text: str) -> Heading:
@@ -115,10 +125,11 @@ class _Part:
         return self._own([self._heading("Summary"), *page])
 
     def groups(self) -> Iterator[Block]:
-        blocks = list(self.overview.groups(draw_groups))
-        if blocks and isinstance(title := blocks[0], Heading):
-            blocks[0] = self._heading(title.text)
-        return self._own(blocks)
+        for overview in self._grouped:
+            blocks = list(overview.groups(draw_groups))
+            if blocks and isinstance(title := blocks[0], Heading):
+                blocks[0] = self._heading(title.text)
+            yield from self._own(blocks)
 
     def _in_full(self) -> Iterator[Block]:
         store, state, scope, overview = self.store, self.state, self.scope, self.overview
@@ -131,8 +142,8 @@ class _Part:
             if part != scope:
                 overview = gather_overview(store, state, part, options, named=self._number > 0)
             yield from overview.sections(options.margin, _figures(state, part, overview))
-            quality = replace(gather_quality(state, part), place=overview.results.place)
-            yield from quality.section(options.top)
+            quality = gather_quality(with_rounds_checked(store, state), part)
+            yield from replace(quality, place=overview.results.place).section(options.top)
         if options.examples:
             yield self._heading("Examples")
             yield from _examples(store, state, scope, options.examples)

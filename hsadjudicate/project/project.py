@@ -80,6 +80,7 @@ if TYPE_CHECKING:
     from hsadjudicate.inference.training import TrainSummary
     from hsadjudicate.project.fetching import FetchSummary
     from hsadjudicate.report.alt_test import AltTestResults
+    from hsadjudicate.report.quality import QualityResults
     from hsadjudicate.splitting.summary import SplitSummary
 
 
@@ -534,19 +535,20 @@ class Project:
     @_takes_question
     def rater_quality(self, **keywords: Any) -> list[dict[str, Any]]:
         """The annotators, worst first, as `raters quality --json` gives them."""
-        from hsadjudicate.state.quality import gather_quality
-
-        with self._reading_question(Scope.of(**keywords)) as (state, scope):
-            return gather_quality(state, scope).as_json()
+        return self._quality(Scope.of(**keywords)).as_json()
 
     @_takes_question
     def rater_quality_tables(self, *, top: int | None = None, **keywords: Any) -> list[Block]:
         """The sentences and tables that `raters quality` prints."""
-        from hsadjudicate.state.quality import gather_quality
-
         within("--top", top, 1)
-        with self._reading_question(Scope.of(**keywords)) as (state, scope):
-            return footnoted(gather_quality(state, scope).blocks(top))
+        return footnoted(self._quality(Scope.of(**keywords)).blocks(top))
+
+    def _quality(self, asked: Scope) -> "QualityResults":
+        from hsadjudicate.state.quality import gather_quality
+        from hsadjudicate.state.round_checks import with_rounds_checked
+
+        with self._reading_question(asked) as (state, scope):
+            return gather_quality(with_rounds_checked(self.store, state), scope)
 
     def rename_rater(self, old: str, new: str) -> None:
         """Give a rater another name."""

@@ -7,7 +7,7 @@ from typing import Any
 from hsadjudicate.agreement import bootstrap, measures
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import Figures, Pair, Score, View
-from hsadjudicate.report.results import SMALL, People, Results
+from hsadjudicate.report.results import SMALL, Comparisons, Group, People, Results
 from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.report.view_tables import ViewTables
 
@@ -149,6 +149,45 @@ def _follow_up(results: Results) -> Json:
     }
 
 
+def _comparisons(found: Comparisons | None) -> Json:
+    if found is None:
+        return {}
+    changes = [
+        {
+            "a": change.first,
+            "b": change.second,
+            "paired": change.is_paired,
+            "shared_posts": change.shared,
+            **{
+                key: {**plain_statistic(each.figure), "a": each.first, "b": each.second}
+                for key, each in change.figures.items()
+            },
+        }
+        for change in found.changes
+    ]
+    between = [{"a": a, "b": b, **_figures(figures)} for (a, b), figures in found.between.items()]
+    return {"changes": changes, "between": between}
+
+
+def _voters(group: Group) -> Json:
+    if (voters := group.voters) is None:
+        return {}
+    majority = voters.majority
+    return {
+        "voters": list(voters.names),
+        "guidelines": list(voters.guidelines),
+        "annotators": None,
+        **{name: _agreement(view) for name, view in voters.views.items()},
+        "majority": {
+            "posts": majority.posts,
+            "ties": majority.ties,
+            **_scores(majority.scores, estimated=False),
+            "shared": _scores(majority.shared, estimated=False),
+            "shared_by_groups": majority.is_shared_by_groups,
+        },
+    }
+
+
 def _groups(results: Results) -> Json:
     if (groups := results.groups) is None:
         return {}
@@ -157,6 +196,7 @@ def _groups(results: Results) -> Json:
             "column": groups.column,
             "left_out": groups.values - len(groups.largest),
             "differ": [{"rater": rater, "p": groups.differ(rater)} for rater in results.compared],
+            **_comparisons(groups.comparisons),
         },
         "groups": {
             group.value: {
@@ -165,6 +205,7 @@ def _groups(results: Results) -> Json:
                 **({} if group.clusters is None else {"clusters": group.clusters}),
                 "non_votes": {name: each.as_json() for name, each in group.non_votes.items()},
                 **_views(group.views, results.whole.summary.labels),
+                **_voters(group),
             }
             for group in groups.largest
         },
@@ -244,6 +285,8 @@ def _joined(members: Mapping[str, Json], masi: Mapping[str, Statistic]) -> Json:
 
     for name in masi.keys() & first.keys():
         joined[name] = view(name, {label: own[name] for label, own in members.items()})
+    if "majority" in first:
+        joined["majority"] = {"members": {x: own["majority"] for x, own in members.items()}}
     if (name := "annotators_with_excluded") in masi:
         each = {label: own["with_excluded"]["annotators"] for label, own in members.items()}
         joined["with_excluded"]["annotators"] = view(name, each)
@@ -267,6 +310,11 @@ def _of_set(results: SetResults, margin: float) -> Json:
                 {"label": x, **test} for x, own in members.items() for test in own["by"]["differ"]
             ]
         }
+        for key, whole in _comparisons(results.comparisons).items():
+            plain["by"][key] = [
+                each | {"members": {x: own["by"][key][at] for x, own in members.items()}}
+                for at, each in enumerate(whole)
+            ]
         plain["groups"] = {
             value: _joined({x: own["groups"][value] for x, own in members.items()}, masi)
             for value, masi in results.masi_by_group.items()

@@ -17,7 +17,9 @@ class ReportOptions(Options):
     """The options of `report`. `stats` and `alt-test` take some of them."""
 
     by: str | None = option(
-        "--by COLUMN", "Also give the figures for each value of a post's column, or of split."
+        "--by COLUMN",
+        "Also give the figures for each value of a post's column, of split, of round, or of an "
+        "annotator's column.",
     )
     cluster: str | None = option(
         "--cluster COLUMN",

@@ -23,6 +23,7 @@ from hsadjudicate.report.sections import (
     usable_answers,
     when_to_stop,
 )
+from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.report.terminal import COLUMNS, lines_of, table_lines
 from hsadjudicate.report.view_tables import (
     BASELINE,
@@ -32,6 +33,7 @@ from hsadjudicate.report.view_tables import (
     headline_table,
     headline_views,
 )
+from hsadjudicate.report.vote_group_section import vote_group_section
 from hsadjudicate.text import counted, listed, listed_some, shortened, shortened_apart
 
 _LINES = 35
@@ -119,6 +121,8 @@ class Overview:
 
     def brief(self, margin: float, opening: Sequence[Block] = ()) -> list[Block]:
         """For a terminal. The `opening` and the section of --by are added whole."""
+        if self._has_vote_groups:
+            return self._brief_vote_groups(opening)
         figures, warnings = self._figures(brief=True), list(self._warnings())
         blocks = [_narrowed(x) if isinstance(x, PrintedTable) else x for x in figures]
         outcome, progress = self._outcome(brief=True), self._progress(margin, brief=True)
@@ -131,10 +135,34 @@ class Overview:
         last = Paragraph(f"This is the summary{by}. {self._in_full} gives {rest}.")
         return footnoted([*opening, *shown, *self.groups(brief=True)], [last], worded=_briefly)
 
+    @property
+    def _of_kind(self) -> Results | SetResults:
+        return self.results
+
+    @property
+    def _has_vote_groups(self) -> bool:
+        return bool(self.results.groups and self.results.groups.comparisons)
+
+    def _brief_vote_groups(self, opening: Sequence[Block]) -> list[Block]:
+        """The section alone, with as many rows as fit. The summary would mix the groups' votes."""
+        first = Paragraph(next(self._what_and_who(brief=True)), [self.results.about_intervals])
+        last = Paragraph("This is the summary of --by. --full gives the rest.")
+        room = max(_LINES, _height(opening) + _FEWEST_LINES)
+        for most in range(TOP, 1, -1):
+            blocks = [*opening, first, *vote_group_section(self._of_kind, most)]
+            if _height(blocks) <= room:
+                break
+        return footnoted(blocks, [last], worded=_briefly)
+
     def groups(
         self, draw: Callable[[Plot], Block] = in_characters, *, brief: bool = False
     ) -> Iterator[Block]:
         """The section of --by."""
+        if self._has_vote_groups:
+            return vote_group_section(self._of_kind)
+        return self._groups_of_posts(draw, brief)
+
+    def _groups_of_posts(self, draw: Callable[[Plot], Block], brief: bool) -> Iterator[Block]:
         return group_section(self.results, draw)
 
     def sections(

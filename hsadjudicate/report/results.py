@@ -1,7 +1,7 @@
 """What `stats` and a report are made from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -12,7 +12,8 @@ from hsadjudicate.agreement.differing_groups import p_of_no_difference
 from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.summary import Summary, with_sound_scores
-from hsadjudicate.agreement.view import NOTHING_TO_SCORE, View
+from hsadjudicate.agreement.two_groups import Difference
+from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures, Score, View
 from hsadjudicate.question import Condition, Question
 from hsadjudicate.records import Fit, Role
 from hsadjudicate.store.rule import FinalRule
@@ -167,6 +168,54 @@ class NonVoteCounts:
         return {**asdict(self.total), "by_reference": by_label}
 
 
+@dataclass(frozen=True)
+class Majority:
+    """The models and the reference against the majority of one group's annotators."""
+
+    posts: int
+    ties: int
+    """The posts that are left out, as no answer has over half of the group's votes."""
+    scores: Mapping[str, Score]
+    shared: Mapping[str, Score]
+    """The same for a table, in which the models keep to the posts that all of them voted on."""
+    is_shared_by_groups: bool
+    """Whether those are also posts on which every group has a majority, small ones aside."""
+
+
+@dataclass(frozen=True)
+class Voters:
+    """What a group of votes has that a group of posts has not."""
+
+    names: tuple[str, ...]
+    guidelines: tuple[int | None, ...]
+    """Of a round: the versions that its votes were cast under, with None for an unknown one."""
+    views: Mapping[str, View]
+    """Their own agreement, under its view's name, if there are two or more of them."""
+    majority: Majority
+
+
+@dataclass(frozen=True)
+class RoundChange:
+    """From one round's agreement to the next one's."""
+
+    first: str
+    second: str
+    is_paired: bool
+    """Whether it is on the `shared` posts alone, and not on all of each round's."""
+    shared: int
+    """The posts with two or more votes in both."""
+    figures: Mapping[str, Difference]
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Between the groups of a vote's column. Rounds have `changes`, and others `between`."""
+
+    are_rounds: bool
+    changes: Sequence[RoundChange] = ()
+    between: Mapping[tuple[str, str], Figures] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     value: str
@@ -176,6 +225,7 @@ class Group:
     non_votes: Mapping[str, NonVoteCounts]
     whole: "Group | None" = None
     """Of a follow-up: the same with "not applicable" as an answer."""
+    voters: Voters | None = None
 
     @property
     def clusters(self) -> int | None:
@@ -188,12 +238,13 @@ class Group:
     @cached_property
     def views(self) -> Mapping[str, View]:
         """With intervals, which are worked out only for the groups that are shown."""
+        people = self.voters.views if self.voters else {}
         if self.whole is None:
-            return self.measure()
+            return {**people, **self.measure()}
         later = dict(self.whole.views)
         whole = later.pop("original")
         own = with_sound_scores(self.measure()["original"], whole, self.counts.reference)
-        return {"original": own, "with_not_applicable": whole, **later}
+        return {**people, "original": own, "with_not_applicable": whole, **later}
 
     @cached_property
     def outline(self) -> View:
@@ -224,8 +275,10 @@ def headline(view: View, rater: str | None) -> Statistic:
 class Groups:
     column: str
     largest: Sequence[Group]
-    """Largest first. A column may have more `values` than these."""
+    """Largest first, or rounds in their order. A column may have more `values` than these."""
     values: int
+    comparisons: Comparisons | None = None
+    """If the column is a vote's."""
 
     def worst_first(self, raters: Sequence[str | None]) -> dict[Group, float]:
         """Those that are large enough to rank, each with the mean of these raters' headlines."""
@@ -238,6 +291,8 @@ class Groups:
 
     def differ(self, rater: str | None) -> float | None:
         """The p-value for no difference in the headline, among those that can be ranked."""
+        if self.comparisons:  # The test takes each post to be in one group.
+            return None
         ranked = list(self.worst_first([rater]))
         shared = any(rater in group.outline.shared for group in ranked)
         return p_of_no_difference([group.counts_behind(rater) for group in ranked], rater, shared)
@@ -311,6 +366,8 @@ class Results:
     applying: Applying | None = None
     lacks_chosen: bool = False
     """Whether --raters named only other questions' raters."""
+    has_rounds: bool = False
+    """Whether the votes may be of several rounds."""
 
     @property
     def whole(self) -> "Results":
@@ -379,6 +436,8 @@ class Results:
         """A sentence on each rater, and on the votes, that the people's agreement leaves out."""
         if self.applying:
             yield str(self.applying)
+        if self.has_rounds:
+            yield "Each rater's latest vote counts. --by round gives each round on its own."
         for name in self.majority_columns:
             yield f"{name} is only the annotators' majority, and no independent rater."
         if self.tie_breakers:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hsadjudicate.records import Role
 from hsadjudicate.report import set_sections
 from hsadjudicate.report.document import Block, Chart, Paragraph, PrintedTable
-from hsadjudicate.report.group_section import Plot, in_characters
+from hsadjudicate.report.group_section import Plot
 from hsadjudicate.report.marks import not_given, percent, value, with_interval
 from hsadjudicate.report.overview import Overview
 from hsadjudicate.report.sections import answers_to_go, lately, truth_of, usable_answers
@@ -27,9 +27,11 @@ class SetOverview(Overview):
 
     of_set: SetResults
 
-    def groups(
-        self, draw: Callable[[Plot], Block] = in_characters, *, brief: bool = False
-    ) -> Iterator[Block]:
+    @property
+    def _of_kind(self) -> SetResults:
+        return self.of_set
+
+    def _groups_of_posts(self, draw: Callable[[Plot], Block], brief: bool) -> Iterator[Block]:
         return set_sections.set_groups(self.of_set, brief=brief)
 
     def sections(

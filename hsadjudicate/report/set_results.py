@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.records import UNKNOWN_RATERS, Role
-from hsadjudicate.report.results import Results
+from hsadjudicate.report.results import Comparisons, Results
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class SetResults:
     """By label: the posts whose final set holds it."""
     labelled: int
     """The posts that have a final set."""
+    comparisons: Comparisons | None = None
+    """On whole sets, if --by has a vote's column."""
 
     @cached_property
     def common(self) -> Results:

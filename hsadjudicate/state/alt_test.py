@@ -16,6 +16,7 @@ from hsadjudicate.records import PEOPLE, Role
 from hsadjudicate.report.alt_test import AltTestResults
 from hsadjudicate.state.quality import set_votes
 from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.round_checks import with_rounds_checked
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.set_statistics import doubts_of_set
 from hsadjudicate.state.sets import members_of
@@ -76,7 +77,7 @@ def gather_alt_test(
 ) -> AltTestResults:
     """The scope's raters choose the humans. Decisions and final labels have no part in it."""
     within("--epsilon", epsilon, 0, 1)
-    number = _model_number(store, snapshot, model)
+    number, snapshot = _model_number(store, snapshot, model), with_rounds_checked(store, snapshot)
     humans = own_counts(members_of(snapshot)[0], scope).among(PEOPLE)
     if len(humans.raters) < 2:
         has = listed_some(rater.name for rater in humans.raters)

@@ -62,6 +62,7 @@ def _narrowed(
         follow_up=follow_up,
         counting=whole,
         choice=choice,
+        has_chosen_rounds=False,
     )
     # Like --raters, a choice among the annotators changes nothing of how the votes came about.
     if all(term.column.kind is ColumnKind.ANNOTATOR for term in terms):

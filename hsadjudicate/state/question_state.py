@@ -144,6 +144,8 @@ class QuestionState(ABC):
     """Which votes it holds, if not all those that count."""
     counting: "QuestionState | None" = None
     """With a `choice`: the question with the votes that count, which give the final labels."""
+    has_chosen_rounds: bool = False
+    """Whether an earlier round's votes chose the posts of some of its own. See `RoundChecks`."""
     _derived: list["QuestionState"] = field(default_factory=list, init=False)
     """The states that were made from this one, and follow its decisions."""
 

@@ -10,6 +10,7 @@ from hsadjudicate.records import ANNOTATORS, PEOPLE
 from hsadjudicate.report.document import PrintedTable
 from hsadjudicate.report.questions_table import QuestionRow, questions_table
 from hsadjudicate.state.question_state import DECIDED, QuestionState
+from hsadjudicate.state.round_checks import with_rounds_checked
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.state.set_statistics import Masi
@@ -19,6 +20,7 @@ from hsadjudicate.store.database import Store
 
 
 def _row(store: Store, state: QuestionState, scope: Scope, cluster: str | None) -> QuestionRow:
+    state = with_rounds_checked(store, state)
     clusters = None if cluster is None else clusters_of(grouping_column(store, state, cluster))
     posts = np.flatnonzero(scope.with_excluded(state))
     counts, agreement = own_counts(members_of(state)[0], scope, clusters, posts), None

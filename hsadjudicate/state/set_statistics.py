@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,14 @@ from hsadjudicate.report.results import Results
 from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.state.auditing import audit_sample, covered_counts, usable_length
 from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.state.round_checks import RoundChecks
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.sets import SetSnapshot, members_of
 from hsadjudicate.state.statistics import FirstAnswers, Gathering, own_counts
+from hsadjudicate.state.vote_groups import VoteGrouping
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_unpaired_ticks
+from hsadjudicate.store.vote_columns import find_vote_column
 
 
 def doubts_of_set(view: View) -> Doubts:
@@ -193,6 +197,31 @@ def _of_set(gathering: Gathering, state: SetSnapshot) -> SetResults:
     )
 
 
+def _with_vote_groups(
+    results: SetResults, gathering: Gathering, grouping: VoteGrouping
+) -> SetResults:
+    found = [grouping.added_to(each, at) for at, each in enumerate(results.members.values())]
+    (first, doubts), store, masi = found[0], gathering.store, {}
+    for own, group in zip(
+        grouping.groups, first.groups.largest if first.groups else (), strict=True
+    ):
+        of_group = Masi(store, cast(SetSnapshot, own.state), gathering.clusters)
+        masi[group.value] = of_group.of_views(own.scope, own.posts, group.views)
+    withheld = UNPAIRED_TICKS if has_unpaired_ticks(store) else None
+    of_sets = [
+        Doubts(own.withheld or withheld, tuple(x for x in own.caveats if x != MOVED)).with_caveats(
+            tuple({MOVED} & {*each.get(grouping.view, results.masi["original"]).caveats})
+        )
+        for own, each in zip(doubts, masi.values(), strict=True)
+    ]
+    return replace(
+        results,
+        members={label: each for label, (each, _) in zip(results.members, found, strict=True)},
+        masi_by_group=masi,
+        comparisons=grouping.compared([own.state for own in grouping.groups], of_sets),
+    )
+
+
 def gather_any(
     store: Store,
     state: QuestionState,
@@ -204,7 +233,14 @@ def gather_any(
     named: bool = False,
 ) -> Results | SetResults:
     """The figures of any kind of question. See `Gathering`."""
-    gathering = Gathering(store, state, scope, top, by, cluster, named)
+    rounds, column = RoundChecks(store, state), None if by is None else find_vote_column(store, by)
+    state, has_rounds = rounds.checked(state), rounds.has_several(state)
+    gathering = Gathering(
+        store, state, scope, top, None if column else by, cluster, named, has_rounds
+    )
+    grouping = VoteGrouping(gathering, column, rounds) if column else None
     if isinstance(state, SetSnapshot):
-        return _of_set(gathering, state)
-    return gathering.results(members_of(state)[0])
+        of_set = _of_set(gathering, state)
+        return _with_vote_groups(of_set, gathering, grouping) if grouping else of_set
+    results = gathering.results(members_of(state)[0])
+    return grouping.added_to(results, 0)[0] if grouping else results

@@ -180,6 +180,7 @@ class Snapshot(QuestionState):
         splits = np.flatnonzero(np.bincount(self.split[posts])).tolist()
         present = {None, *(self.splits[split] for split in splits)} if splits else set()
         split = splits[0] if len(splits) == 1 < len(self.splits) else None
+        chosen = self.checks.chosen_in(self, split)
         return Soundness(
             reference=self.reference.name if self.reference else None,
             fits={name: fit for name, fit in self._fits() if fit.splits & present},
@@ -190,7 +191,7 @@ class Snapshot(QuestionState):
             is_near_majority=self.checks.majority_columns.is_near,
             in_reference=self.checks.in_reference,
             in_decisions=self.in_decisions(),
-            chosen=self.checks.chosen_in(self, split),
+            chosen=chosen._replace(extra_votes=chosen.extra_votes or self.has_chosen_rounds),
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
             not_asked=self._not_asked(posts),

@@ -16,6 +16,7 @@ from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.soundness import of_adjudicators
 from hsadjudicate.agreement.summary import summarise, with_sound_scores
 from hsadjudicate.agreement.view import Overall, View
+from hsadjudicate.errors import InputError
 from hsadjudicate.history import OthersSeen
 from hsadjudicate.records import ANNOTATORS, PEOPLE, Origin, Rater, Role
 from hsadjudicate.report.results import (
@@ -51,6 +52,7 @@ from hsadjudicate.store.events import (
 )
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import get_posts, in_chunks
+from hsadjudicate.store.vote_columns import find_vote_column, list_vote_columns
 from hsadjudicate.text import counted, fold, one_line
 
 MOST_GROUPS = 1000
@@ -179,10 +181,17 @@ def count_non_votes(
 
 
 def grouping_column(store: Store, snapshot: QuestionState, typed: str) -> CodedColumn:
-    """One of the posts' own columns, or `split`."""
+    """One of the posts' own columns, or `split`. --by on a vote's column never comes here."""
     if fold(typed.strip()) == "split" and typed not in list_columns(store):
         return CodedColumn("split", ("", *snapshot.splits), snapshot.split.astype(np.int32) + 1)
-    return snapshot.columns.read(store, resolve_column(store, typed))
+    if column := find_vote_column(store, typed):
+        raise InputError(
+            f'"{one_line(column.name)}" is a column of the votes, and --cluster resamples whole '
+            "posts. Name a column of the posts, such as their thread or author."
+        )
+    return snapshot.columns.read(
+        store, resolve_column(store, typed, list(list_vote_columns(store)))
+    )
 
 
 def clusters_of(column: CodedColumn) -> Ints:
@@ -217,9 +226,15 @@ def _has_enough_answers(snapshot: Snapshot, drawn: Audit, posts: Ints) -> bool:
     return bool(snapshot.marked(Mark.ANSWERED, covered).sum() >= min(MIN_ANSWERS, len(covered)))
 
 
-def _group(
-    snapshot: Snapshot, scope: _GroupScope, posts: Ints, clusters: Ints | None, top: int | None
+def measured_group(
+    snapshot: Snapshot,
+    scope: Scope,
+    value: str,
+    posts: Ints,
+    clusters: Ints | None,
+    top: int | None,
 ) -> Group:
+    """One group of --by. `posts` are those of its scope, with the excluded ones."""
     counts, kept = own_counts(snapshot, scope, clusters, posts), posts[snapshot.included(posts)]
 
     def measure() -> dict[str, View]:
@@ -234,10 +249,14 @@ def _group(
         return views
 
     with_closed = snapshot.with_not_applicable
-    whole = _group(with_closed, scope, posts, clusters, top) if snapshot.follow_up else None
+    whole = (
+        measured_group(with_closed, scope, value, posts, clusters, top)
+        if snapshot.follow_up
+        else None
+    )
     non_votes = count_non_votes(snapshot, kept, scope.chosen(snapshot))
     return Group(
-        scope.value, len(answered_posts(snapshot, scope, kept)), counts, measure, non_votes, whole
+        value, len(answered_posts(snapshot, scope, kept)), counts, measure, non_votes, whole
     )
 
 
@@ -316,6 +335,7 @@ class Gathering:
     cluster: str | None = None
     named: bool = False
     """Whether captions name the question."""
+    has_rounds: bool = False
 
     def __post_init__(self) -> None:
         store, state, scope = self.store.on(self.state.question.id), self.state, self.scope
@@ -368,7 +388,10 @@ class Gathering:
 
     def _groups(self, snapshot: Snapshot) -> Groups:
         column, sizes = self._sizes
-        groups = [_group(snapshot, *each, self.clusters, self.top) for each in self.groups]
+        groups = [
+            measured_group(snapshot, scope, scope.value, posts, self.clusters, self.top)
+            for scope, posts in self.groups
+        ]
         return Groups(column.name, groups, int(np.count_nonzero(sizes)))
 
     def results(self, snapshot: Snapshot) -> Results:
@@ -442,6 +465,7 @@ class Gathering:
             lone_votes=self._lone_votes,
             top=self.top,
             lacks_chosen=scope.raters == (),
+            has_rounds=self.has_rounds,
             clustering=Clustering(self._cluster.name, counts.clusters.number)
             if self._cluster and counts.clusters
             else None,

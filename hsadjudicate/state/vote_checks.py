@@ -12,7 +12,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hsadjudicate.agreement.chosen_posts import PostGroups, divergence, find_chosen
+from hsadjudicate.agreement.chosen_posts import (
+    Finding,
+    PostGroups,
+    compare_rows,
+    divergence,
+    find_chosen,
+)
 from hsadjudicate.agreement.copied_labels import copied_from
 from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
 from hsadjudicate.agreement.settled_columns import settling_roles
@@ -296,6 +302,19 @@ class VoteChecks:
             above = typing.cast(_Checked, parent).checks.chosen_in(parent, split)
             return found._replace(extra_votes=above.extra_votes)
         return found
+
+    def chose(self, state: QuestionState, posts: Mask) -> Finding:
+        """Whether the people's votes, in a state with these checks, chose these posts."""
+        keys, weight = np.unique((self.pattern << 1 | posts) << 24 | self.split, return_counts=True)
+        votes = self.patterns.take(keys >> 25)
+        if state.follow_up:  # The last label is for closing it, which its parent's checks judge.
+            own = votes.label < self.labels - 1
+            votes = Patterns(votes.size, votes.row[own], votes.rater[own], votes.label[own])
+        part = np.unique(keys & 0xFFFFFF, return_inverse=True)[1]
+        grouped = PostGroups(
+            [rater.rater for rater in self.raters], self.labels, votes, part, weight
+        )
+        return compare_rows(grouped.without(self._is_made_of_votes), (keys >> 24 & 1) == 1)
 
     def _posts(self, posts: Ints | slice, codes: NDArray[np.integer]) -> PostGroups:
         """For `find_chosen`. A label that is made of the annotators' votes says nothing of them."""

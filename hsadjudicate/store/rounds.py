@@ -198,3 +198,22 @@ def round_facts(store: Store) -> list[RoundFacts]:
             versions = keys.split(",") if keys else []
             facts.append(RoundFacts(name, posts, raters, votes, replaced.get(number, 0), versions))
     return facts
+
+
+def replaced_posts(store: Store) -> dict[str, int]:
+    """By round: the posts on which a later round has replaced some vote of it."""
+    name = "(SELECT name FROM rounds WHERE id = round)"
+    return dict(
+        store.rows(f"SELECT {name}, count(DISTINCT post) FROM earlier_votes GROUP BY round")
+    )
+
+
+def guidelines_in(
+    store: Store, name: str, raters: Iterable[int], posts: Iterable[int] | None
+) -> list[str | None]:
+    """The keys of the versions that these raters' votes of a round were cast under."""
+    sql = f"""SELECT DISTINCT guidelines FROM every_vote
+        WHERE round = (SELECT id FROM rounds WHERE name = ?) AND +rater {AMONG}"""
+    if posts is None:
+        return store.values(sql, [name, among(raters)])
+    return store.values(f"{sql} AND post {AMONG}", [name, among(raters), among(posts)])
