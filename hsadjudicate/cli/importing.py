@@ -83,10 +83,12 @@ def import_(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     Reads CSV, TSV, xlsx, JSON Lines and Parquet tables, HASOC, HateXplain, LeWiDi, our own exports,
     and exports of Label Studio, Prodigy, doccano, Argilla, Potato, CrowdFlower and MTurk. A file
     without text adds votes to posts that are already there. A folder stands for the files in it.
+    The sheets that `assign` wrote need no options.
 
     \b
     Example:
       hsadjudicate import table.csv --guess
+      hsadjudicate import sheets/
       hsadjudicate import data.csv --reference gold --rater a1 --predictions bert
       hsadjudicate import votes.csv --rater-column worker --label-column answer
       hsadjudicate import ana.csv ben.csv --rater-per-file

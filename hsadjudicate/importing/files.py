@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -30,6 +31,7 @@ from hsadjudicate.importing.summary import (
     rounds_met,
     spelled_labels,
     warnings,
+    work_done,
 )
 from hsadjudicate.records import UNKNOWN_RATERS, Record, Role
 from hsadjudicate.scheme import Scheme
@@ -76,7 +78,8 @@ def import_inputs(
     of_sheets = sheet_steps(store, inputs, options)
     steps = of_sheets or plan_steps(store, inputs, options)
     first, *others = [_take(store, step, progress) for step in steps]
-    return first.with_further(others)
+    summary = first.with_further(others)
+    return replace(summary, work=work_done(store)) if of_sheets else summary
 
 
 def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:

@@ -17,6 +17,8 @@ from hsadjudicate.formats.vote_parser import spellings_in_set
 from hsadjudicate.question import Question
 from hsadjudicate.records import Rater, Role
 from hsadjudicate.scheme import EMPTY_SET, Scheme
+from hsadjudicate.state.assigned import Progress
+from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
@@ -25,8 +27,10 @@ from hsadjudicate.store.guidelines import version_numbers
 from hsadjudicate.store.ingest_results import ImportCounts
 from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import repeated_texts
+from hsadjudicate.store.raters import list_everyone
 from hsadjudicate.store.rounds import list_rounds
 from hsadjudicate.text import (
+    aligned,
     counted,
     fold,
     label_count,
@@ -172,6 +176,19 @@ def rounds_met(store: Store, rounds: IngestRounds) -> RoundsMet | None:
     )
 
 
+def work_done(store: Store) -> tuple[str, ...]:
+    """A line for each person who was assigned posts, with the figures of `raters list`."""
+    questions = store.each_question()
+    progress = Progress.of(store, load_state(questions[0]), questions)
+    rows = [
+        [name, f"{progress.done[rater]:,}", f"of {progress.assigned[rater]:,}"]
+        for rater, name in sorted({(x.id, x.name) for x in list_everyone(store)})
+        if progress.assigned[rater]
+    ]
+    rule = ", with every question answered that applies" if questions[1:] else ""
+    return (f"Posts done{rule}:", *(f"  {line}" for line in aligned(rows, [1]))) if rows else ()
+
+
 def _some(items: Sequence[str]) -> str:
     more = len(items) - _MOST_LISTED
     return ", ".join(items[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
@@ -314,6 +331,8 @@ class ImportSummary:
     """The commands, one a line, that were run in place of the user's, after --guess or a yes."""
     advice: str | None = None
     """A command that reads columns which look like votes, and were not read."""
+    work: tuple[str, ...] = ()
+    """After sheets, the lines that say how much each annotator has done."""
 
     def with_further(self, others: Sequence["ImportSummary"]) -> "ImportSummary":
         """As the summary of an import that went on to read these other questions."""
@@ -430,6 +449,7 @@ class ImportSummary:
             lines.append(
                 f"Removed {removed} cast on the old text. `hsadjudicate infer` votes again."
             )
+        lines += self.work
         if self.dry_run:
             return [*lines, f"Dry run: nothing was written. {self.path} would have {size}."]
         has_news = any(

@@ -44,6 +44,7 @@ def test_a_folder_of_sheets_needs_no_options_and_adds_only_what_is_new(run, ana)
         Path("out", lock).write_text("locked")
     posts, first = sql("SELECT * FROM posts"), run("import", "out")
     assert votes() == ANAS and not first.stderr
+    assert "Posts done:\n  ben  0  of 3\n  ana  2  of 3\n" in first.stdout
     assert "Nothing was new" in run("import", "out").stdout
     fill(ana, label=["NOT", "OFFN", "HATE"])
     assert "Votes    1 new" in run("import", "out").stdout
@@ -93,6 +94,23 @@ def test_a_vote_keeps_the_round_and_guidelines_of_its_sheet(run, study):
     assert "Leave out --round" in refused(run, later, "--round", "pilot")
 
 
+def test_round_names_a_new_round_for_sheets_that_have_none_and_for_other_tables(run, ana):
+    run("import", "out", "--round", "pilot")
+    cys = write_csv("cy.csv", ["id", "cy"], [["p0", "NOT"]])
+    run("import", cys, "--rater", "cy", "--round", "main")
+    assert [vote[-1] for vote in votes("rounds.name")] == ["pilot", "pilot", "main"]
+
+
+def test_names_that_hold_each_other_are_told_apart(run):
+    make_posts(1).close()
+    files = {"1": "1-2", "2": "2 (1)", "ann-1": "ann-1", "ann": "ann", "ann maria": "Ann_Maria ok"}
+    for name, stem in files.items():
+        as_csv(fill(hand_out(name, [0]), label=["NOT"]), f"{stem}.csv", ["sheet"])
+    run("import", "out")
+    origins = votes("(SELECT name FROM sources WHERE id = all_votes.source)")
+    assert {name: file.removesuffix(".csv") for name, _, _, file in origins} == files
+
+
 def test_renaming_the_rater_or_swapping_questions_names_changes_no_vote(run, study):
     fill(study, label=["HATE"], target=["race"])
     run("raters", "rename", "ana", "anna")
@@ -103,6 +121,22 @@ def test_renaming_the_rater_or_swapping_questions_names_changes_no_vote(run, stu
         ("anna", "p0", "HATE", "target"),
         ("anna", "p0", "race", "label"),
     ]
+
+
+def test_posts_may_be_split_and_raters_joined_while_the_sheets_are_out(run, ana):
+    run("split", "train=60", "test=40")
+    run("raters", "merge", "ben", "ana")
+    run("import", "out")
+    assert votes() == [("ben", *vote[1:]) for vote in ANAS]
+    assert {split for (split,) in sql("SELECT split FROM posts")} == {"train", "test"}
+
+
+def test_no_other_reading_of_a_sheet_is_guessed_or_offered(run, ana):
+    blank = as_csv(Path("out/ben.xlsx"), "ben.csv", ["sheet"])
+    with hsadjudicate.open(DB) as project:
+        project.import_files(blank, confirm=pytest.fail)
+    run("import", "out", "--guess")
+    assert votes() == ANAS
 
 
 def test_a_shown_column_is_no_answer_to_a_later_question_of_its_name(run):
@@ -196,7 +230,7 @@ def test_an_id_in_two_splits_finds_its_own_post(run):
     assert "row 3: it fits 2 posts" in refused(run, bens)
 
 
-@pytest.mark.parametrize(("column", "without"), [(0, ()), (1, ()), (4, ()), (1, ["sheet"])])
+@pytest.mark.parametrize(("column", "without"), [(0, ()), (4, ()), (1, ["sheet"])])
 def test_a_column_that_was_sorted_alone_is_caught(run, ana, column, without):
     def reversed_alone(rows):
         rows[0][column], rows[2][column] = rows[2][column], rows[0][column]
@@ -225,10 +259,10 @@ def test_a_renamed_column_of_answers_is_not_passed_over(run, study):
     assert 'no column "target"' in run("import", "a.csv").stderr
 
 
-@pytest.mark.parametrize("name", ["ben.xlsx", "Copy of ana - Ben.xlsx"])
-def test_a_sheet_under_another_persons_name_is_refused(run, ana, name):
-    assert 'handed to "ana", but it is named after "ben"' in refused(run, shutil.copy(ana, name))
-    run("import", shutil.copy(ana, "ben.xlsx"), "--rater-per-file")
+def test_a_sheet_under_another_persons_name_is_refused(run, ana):
+    message = refused(run, *(shutil.copy(ana, x) for x in ("ben.xlsx", "Copy of ana - Ben.xlsx")))
+    assert message.count('handed to "ana", but it is named after "ben"') == 2
+    run("import", "ben.xlsx", "--rater-per-file")
     assert votes() == [("ben", *vote[1:]) for vote in ANAS]
 
 

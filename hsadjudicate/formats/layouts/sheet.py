@@ -18,7 +18,7 @@ NOT_OURS = (
 )
 FILLED_BY_ANOTHER = (
     "If someone filled in another's sheet, name the file after whoever answered, and import it "
-    "with --rater-per-file."
+    "alone with --rater-per-file."
 )
 
 _MARK = re.compile(r"hs([0-9a-f]{12})-([0-9]{1,10})")

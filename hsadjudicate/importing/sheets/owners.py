@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats.input_file import InputFile, quoted
@@ -16,15 +17,15 @@ from hsadjudicate.formats.layouts.sheet import (
     NOT_OURS,
 )
 from hsadjudicate.formats.options import ImportOptions
-from hsadjudicate.formats.sheet_rows import SheetRow, sheet_rows
+from hsadjudicate.formats.sheet_rows import SheetRow, sheet_rows, tables_in
 from hsadjudicate.formats.table import Table, column_key
 from hsadjudicate.formats.tables import file_kind, open_table
 from hsadjudicate.importing.sheets.posts import HandedOut
 from hsadjudicate.records import Role
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import count_posts, get_posts
-from hsadjudicate.store.raters import list_people, list_raters
-from hsadjudicate.store.rounds import require_round
+from hsadjudicate.store.raters import list_everyone
+from hsadjudicate.store.rounds import find_round
 from hsadjudicate.store.sheets import Sheet, posts_of
 from hsadjudicate.text import fold, listed, listed_some
 
@@ -51,19 +52,25 @@ class ReturnedSheet:
     posts: HandedOut
 
 
+class SortedFiles(NamedTuple):
+    """`problems` say why some of the `others` cannot be read, though they may be sheets."""
+
+    sheets: list[InputFile]
+    others: list[InputFile]
+    problems: list[str]
+
+
 def _words(name: str) -> str:
     return " ".join(["", *re.findall(r"[^\W_]+", fold(name)), ""])
 
 
 def _names_in(file: InputFile, names: Collection[str]) -> set[str]:
-    """Those in the file's name. "ana maria" does not name ana, nor "ben (2)" someone called 2."""
-    stem = _words(re.sub(r"\(\d+\)$|(?<=\S)-\d$", "", file.rater_name))
-    found = {name: words for name in names if (words := _words(name)).strip() and words in stem}
-    return {
-        name
-        for name, words in found.items()
-        if not any(words in other != words for other in found.values())
-    }
+    """Those in the file's name. "ana maria" does not name ana, nor "ben-2" someone called 2."""
+    stem, words = _words(file.rater_name), {name: _words(name) for name in names}
+    if stem not in words.values() and (first := re.sub(r"(?<= )\d+ $", "", stem)) in words.values():
+        stem = first
+    found = {name: its for name, its in words.items() if its.strip() and its in stem}
+    return {name for name, its in found.items() if not any(its in x != its for x in found.values())}
 
 
 def _whose(sheet: Sheet) -> str:
@@ -71,22 +78,35 @@ def _whose(sheet: Sheet) -> str:
 
 
 class SheetFinder:
+    """Knows files by the sheets that the project has handed out."""
+
     def __init__(self, store: Store, sheets: Mapping[str, Sheet], options: ImportOptions) -> None:
         self._store, self._sheets, self._options = store, sheets, options
         self._wanted = {column_key(name) for sheet in sheets.values() for name in sheet.headers}
-        self._round = require_round(store, options.round) if options.round else None
+        self._round = find_round(store, options.round) if options.round else None
         self._unfit = [
             flag.name
             for field, flag in options.flags().items()
             if field not in _OPTIONS_FOR_SHEETS and getattr(options, field) != flag.default
         ]
-        raters = (rater for each in store.each_question() for rater in list_raters(each))
-        people = [x for x in (*raters, *list_people(store)) if x.role is Role.HUMAN]
-        self._names = {x.name for x in people}
+        people = [x for x in list_everyone(store) if x.role is Role.HUMAN]
+        self._names = {x.name for x in people if not x.name.isdigit()}  # A crowd has many numbers.
         self._names |= {name for x in sheets.values() for name in (x.name, x.first_name)}
         self._handed: dict[tuple[int, int], HandedOut] = {}
 
-    def is_sheet(self, file: InputFile) -> bool:
+    def sort(self, inputs: Sequence[InputFile]) -> SortedFiles:
+        found = SortedFiles([], [], [])
+        for file in inputs:
+            try:
+                for part in tables_in(file):
+                    (found.sheets if self._is_sheet(part) else found.others).append(part)
+            except InputError as error:
+                found.others.append(file)
+                if file.path.suffix.lower() != ".txt":  # Notes need not be readable as a table.
+                    found.problems.append(str(error))
+        return found
+
+    def _is_sheet(self, file: InputFile) -> bool:
         """Without marks it needs a question's column, assigned posts, and a name or comments."""
         if file_kind(file) == "jsonl":
             return False
@@ -131,7 +151,7 @@ class SheetFinder:
         return self._handed[key]
 
     def read(self, file: InputFile) -> ReturnedSheet:
-        """One that `is_sheet`."""
+        """One that `sort` took for a sheet."""
         if self._unfit:
             raise file.error(
                 None, f"it is an annotator's sheet, so leave out {listed(self._unfit, 'and')}."
@@ -144,7 +164,8 @@ class SheetFinder:
             raise file.error(None, NOT_OURS)
         sheets = {mark.key: self._sheets[mark.key] for mark in marks}
         sheets = sheets or self._without_marks(file, table, rows)
-        if self._round and (others := [x for x in sheets.values() if x.round != self._round]):
+        others = [x for x in sheets.values() if x.round.id and x.round != self._round]
+        if self._options.round and others:
             raise file.error(None, f"it is the sheet of {_whose(others[0])}. Leave out --round.")
         numbers = {mark.post for mark in marks}
         numbers.update(*(posts_of(self._store, sheet) for sheet in sheets.values()))
@@ -155,7 +176,8 @@ class SheetFinder:
         """Their name, and whether the file's name has it."""
         owners = list(dict.fromkeys(sheet.name for sheet in sheets.values()))
         named = _names_in(file, self._names)
-        others = named - {name for x in sheets.values() for name in (x.name, x.first_name)}
+        own = {_words(name) for x in sheets.values() for name in (x.name, x.first_name)}
+        others = {name for name in named if _words(name) not in own}
         if self._options.per_file and (others or not named or owners[1:]):
             return (named.pop() if len(named) == 1 else file.rater_name), True
         if owners[1:] or others:

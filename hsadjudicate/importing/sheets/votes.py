@@ -10,7 +10,7 @@ from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.sheet import COMMENT, ID, MARK, SHEET, TEXT, word_for_none
 from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.parts import why_unread
-from hsadjudicate.formats.sheet_rows import SheetRow, tables_in
+from hsadjudicate.formats.sheet_rows import SheetRow
 from hsadjudicate.formats.table import column_key
 from hsadjudicate.formats.vote_parser import BLANK, VoteParser
 from hsadjudicate.importing.labels import NOT_KNOWN, fitting
@@ -32,23 +32,14 @@ _MOST_PROBLEMS = 40
 
 
 def sheet_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions) -> list[Step]:
-    """None if no file is a sheet. Otherwise only the sheets are read, so no post is added.
+    """Empty if no file is a sheet. Otherwise only the sheets are read, so no post is added.
 
     Every fault in them is reported at once. Call it while writing.
     """
     if not (sheets := list_sheets(store)):
         return []
-    finder, found, problems = SheetFinder(store, sheets, options), [], []
-    others: list[InputFile] = []
-    for file in inputs:
-        try:
-            parts = {part: finder.is_sheet(part) for part in tables_in(file)}
-        except InputError as error:
-            parts = {file: False}
-            if file.path.suffix.lower() != ".txt":  # Notes need not be readable as a table.
-                problems.append(str(error))
-        found += [part for part, is_sheet in parts.items() if is_sheet]
-        others += [part for part, is_sheet in parts.items() if not is_sheet]
+    finder = SheetFinder(store, sheets, options)
+    found, others, problems = finder.sort(inputs)
     if not found:
         return []
     asked = list_questions(store)
@@ -236,7 +227,7 @@ class _Reading:
             versions = {sheet.guidelines.get(question) for sheet in sheets}
             cast = vote._replace(
                 reason=comment or None,
-                round=sheets[0].round.name,
+                round=sheets[0].round.name or self._file.options.round or "",
                 guidelines=versions.pop() if len(versions) == 1 else None,
             )
             self._records[question].append(Record(row.number, post.split, post.id, None, (cast,)))

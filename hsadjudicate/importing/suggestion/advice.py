@@ -53,6 +53,8 @@ class AdvisedImport:
 
     def run(self, options: ImportOptions) -> ImportSummary:
         given = replace(options, guess=False)
+        if (options.guess or self._confirm) and self._job.has_sheets(given):
+            return self._import(Proposal(given))  # A sheet has but one reading.
         if self._confirm and not options.guess and (reading := self._offer_first(given)):
             return self._take(reading.proposal)
         try:

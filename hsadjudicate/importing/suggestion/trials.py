@@ -16,6 +16,7 @@ from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.parts import Parts
 from hsadjudicate.formats.table import column_key
 from hsadjudicate.importing.files import FileProgress, import_inputs
+from hsadjudicate.importing.sheets.owners import SheetFinder
 from hsadjudicate.importing.suggestion.steps import (
     Proposal,
 )
@@ -27,6 +28,7 @@ from hsadjudicate.store.database import Store
 from hsadjudicate.store.opening import creating
 from hsadjudicate.store.posts import count_posts
 from hsadjudicate.store.questions import find_question
+from hsadjudicate.store.sheets import list_sheets
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -91,6 +93,15 @@ class ImportJob:
             return f"{project}.import_frame(df{keywords})"
 
         return cls(path, transaction, lambda options: [InputFrame(frame, options)], command)
+
+    def has_sheets(self, options: ImportOptions) -> bool:
+        """Whether any of the files is one that the project handed out."""
+        if self.path.exists():
+            with suppress(InputError), self.transaction(True) as store:
+                if sheets := list_sheets(store):
+                    finder = SheetFinder(store, sheets, options)
+                    return bool(finder.sort(self.inputs(options)).sheets)
+        return False
 
     def run(
         self, store: Store, proposal: Proposal, progress: FileProgress = lambda file, done: None
