@@ -1,4 +1,4 @@
-"""The rule for a key press on the review screen.
+"""The rule for a key press on the review screen, which holds for an annotator's votes too.
 
 A decision is stored only for the post and question that were on the screen when its key was
 pressed, and it overrules only decisions that the reviewer set out to overrule. `Aim.check` holds
@@ -47,8 +47,8 @@ def _differs(old: FullPost, new: FullPost) -> bool:
 class Aim:
     """What the screen has shown, and when. A session with no screen has nothing to check."""
 
-    def __init__(self, adjudicator: str) -> None:
-        self._adjudicator = adjudicator
+    def __init__(self, adjudicator: str, writes: str = "decision") -> None:
+        self._adjudicator, self._writes = adjudicator, writes
         self._pressed_at = inf
         self._on_screen = False
         self._shown: FullPost | None = None
@@ -98,7 +98,7 @@ class Aim:
         start = perf_counter()
         yield
         if perf_counter() - start > STALL_SECONDS:
-            self._refuse(start, 0, "the key came while the last decision was being written.")
+            self._refuse(start, 0, f"the key came while the last {self._writes} was being written.")
 
     def _refuse(self, since: float, more_seconds: float, why: str) -> None:
         """No key pressed from `since` until `more_seconds` from now decides anything."""

@@ -182,17 +182,19 @@ def card(store: Store, state: LiveQuestion, viewer: Viewer, number: int) -> Full
     )
 
 
-def with_columns(store: Store, card: FullPost, shown: ShownColumns) -> FullPost:
-    if not shown.names:
+def with_columns(
+    store: Store, card: FullPost, names: Sequence[str], withheld: frozenset[str] = frozenset()
+) -> FullPost:
+    if not names:
         return card
     (values,) = columns_of(store, [card.row.post.number]).values()
-    hidden = frozenset() if card.row.visibility.votes else shown.withheld
-    visible = {name: values.get(name, "").strip() for name in shown.names if name not in hidden}
+    hidden = frozenset() if card.row.visibility.votes else withheld
+    visible = {name: values.get(name, "").strip() for name in names if name not in hidden}
     for name in visible:
         if card.row.post.number in varying_posts(store, name):
             visible[name] = f"(one of several) {visible[name]}"
     return replace(
         card,
         columns={name: value for name, value in visible.items() if value},
-        withheld=tuple(name for name in shown.names if name in hidden),
+        withheld=tuple(name for name in names if name in hidden),
     )

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from uuid import uuid4
 
@@ -19,7 +19,7 @@ from hsadjudicate.review import bulk, cards, rules
 from hsadjudicate.review.aim import Aim
 from hsadjudicate.review.answers import PostAnswer, Standing, answers_on, has_mark, starting_set
 from hsadjudicate.review.copies import CopyPlan, plan_copies
-from hsadjudicate.review.guidelines import Guidelines, get_guidelines
+from hsadjudicate.review.labelling import WAIT_SECONDS, Labelling, SessionPoint
 from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.review.worklist import SkippedAudit, Worklist
 from hsadjudicate.scheme import as_spelling
@@ -36,16 +36,12 @@ from hsadjudicate.state.vote_hints import gives_votes_away, refuse_if_telling, r
 from hsadjudicate.store import log
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import events_on, histories, list_tags
-from hsadjudicate.store.guidelines import in_force, load_wording, version_numbers
+from hsadjudicate.store.guidelines import in_force, version_numbers
 from hsadjudicate.store.log import Choice, Edit
 from hsadjudicate.store.outcomes import Mark, bases
 from hsadjudicate.store.places import Place, load_place, save_place
 from hsadjudicate.store.posts import copies_of, get_posts, list_splits, search_posts
 from hsadjudicate.store.questions import ancestors
-from hsadjudicate.store.schemes import load_scheme
-
-WAIT_SECONDS = 5.0
-"""Seconds that a key press waits for another program's write before it reports failure."""
 
 Ranks = Mapping[int, Ints]
 """By a question's id: every post, in order of rank."""
@@ -62,15 +58,6 @@ def _list_from_json(stored: str) -> tuple[Filter, Scope]:
     fields.pop("visit", None)
     scope = Scope.take(fields)
     return Filter.of(**{**fields, "said": dict(fields["said"])}), scope
-
-
-@dataclass(frozen=True)
-class SessionPoint:
-    """Where a session stood, in its list and on its undo stack."""
-
-    post: int | None
-    steps: int
-    visit: str
 
 
 @dataclass(frozen=True)
@@ -110,7 +97,7 @@ def _closed(before: Sequence[PostAnswer], after: Sequence[PostAnswer]) -> tuple[
     )
 
 
-class Session:
+class Session(Labelling):
     """One adjudicator's list of posts, their place in it, and what they record.
 
     Every change is on disk before the state shows it. Only the slow methods that say so may be
@@ -132,11 +119,10 @@ class Session:
 
         With no filter and no scope given, it resumes the ones that were last used.
         """
-        store.wait_at_most(WAIT_SECONDS)
-        self._store, self._thread = store, threading.get_ident()
-        self.path, self.is_named = store.path, is_named
+        super().__init__(store, Aim(adjudicator))
+        self._thread, self.is_named = threading.get_ident(), is_named
         self.viewer = Viewer(adjudicator, blind, selection.audit, sharded=bool(selection.shard))
-        self.aim, self.skipped = Aim(adjudicator), SkippedAudit()
+        self.skipped = SkippedAudit()
         self._hand: tuple[int | None, int] | None = None
         """The post on which a question was last in hand, and its id."""
         self.member = 0
@@ -146,8 +132,6 @@ class Session:
         self.unfiltered = Filter(shard=selection.shard, audit=selection.audit)
         self._saved = load_place(store, adjudicator, self.viewer.screen)
         self.resumed_filter = False
-        self._steps = 0
-        """The actions made or redone in this session, less those undone."""
         last = _list_from_json(self._saved.filters) if self._saved else None
         if last and (selection, scope) == (self.unfiltered, Scope()):
             with suppress(InputError):  # It may name a rater or a value that has gone.
@@ -171,10 +155,6 @@ class Session:
             with self._store.another(WAIT_SECONDS) as store:
                 yield store
 
-    def reading(self) -> AbstractContextManager[object]:
-        """Inside it, every read sees the project as it was at one moment."""
-        return self._store.reading()
-
     def _load(self, store: Store, scope: Scope) -> LiveQuestions:
         asked = [store] if self.is_named else store.each_question()
         if self.is_named and self.viewer.audit:  # An audit answer needs the parent's.
@@ -197,8 +177,11 @@ class Session:
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        """Those in view: the ones that are asked, and their ancestors."""
         return tuple(each.question for each in self.loaded.every)
+
+    @property
+    def hides_votes(self) -> bool:
+        return self.viewer.hides_votes
 
     @property
     def leading(self) -> LiveQuestion:
@@ -230,19 +213,10 @@ class Session:
         return members[min(self.member, len(members) - 1)]
 
     @property
-    def _on_question(self) -> Store:
-        return self._store.on(self.question.id)
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.question.scheme.labels
-
-    @property
     def scope(self) -> Scope:
         return self.loaded.scope
 
     def answers(self) -> list[PostAnswer]:
-        """Where each of `questions` stands on the current post."""
         post = self.current()
         events, posts = events_on(self._store, [post]).get(post, []), np.array([post])
         return answers_on(
@@ -261,7 +235,6 @@ class Session:
         return None
 
     def take_up(self, name: str) -> None:
-        """Put another of `questions` in hand, on the current post."""
         found = [question for question in self.questions if question.name == name]
         if not found:
             raise InputError(f'The question "{name}" is not under review.')
@@ -269,7 +242,6 @@ class Session:
         self.aim.choose()
 
     def starting_set(self) -> tuple[str, ...]:
-        """The labels that are ticked when a set comes in hand."""
         return tuple(starting_set(self.live, self.viewer, self.current(), self._history()))
 
     @property
@@ -453,7 +425,7 @@ class Session:
     def card(self) -> cards.FullPost:
         """The current post in full, with its history."""
         card = cards.card(self._on_question, self.live, self.viewer, self.current())
-        return cards.with_columns(self._store, card, self.columns)
+        return cards.with_columns(self._store, card, self.columns.names, self.columns.withheld)
 
     def rows(self, posts: Sequence[int]) -> list[cards.ListedPost]:
         return cards.rows(self._on_question, self.live, self.viewer, posts)
@@ -461,17 +433,6 @@ class Session:
     def guideline_versions(self) -> dict[str, int]:
         """The number of each version, by the key that a decision names."""
         return version_numbers(self._on_question)
-
-    def definitions(self) -> Mapping[str, str]:
-        """Those in force, which may have changed since the state was loaded."""
-        return load_scheme(self._on_question).definitions
-
-    def guidelines(self) -> Guidelines:
-        """The question's own. With no Markdown, it has the first question's."""
-        own = get_guidelines(self._on_question)
-        if own.markdown:
-            return own
-        return replace(own, markdown=load_wording(self._store.each_question()[0]).markdown)
 
     def not_asked(self) -> str:
         """Why the question in hand takes no answer on the current post, if it takes none."""
@@ -679,7 +640,8 @@ class Session:
     def checkpoint(self) -> SessionPoint:
         return SessionPoint(self.worklist.current, self._steps, self.worklist.visit)
 
-    def way_back(self, checkpoint: SessionPoint) -> list[Direction]:
-        """The undos or redos that take back what was recorded since, each without `whole_post`."""
-        steps = self._steps - checkpoint.steps
-        return [Direction.UNDO if steps > 0 else Direction.REDO] * abs(steps)
+    def resume_at(self, checkpoint: SessionPoint, question: Question, post: int | None) -> None:
+        self.worklist.go_to(checkpoint.place)
+        self.worklist.visit = checkpoint.visit
+        if self.worklist.current == post and len(self.questions) > 1:
+            self.take_up(question.name)

@@ -15,7 +15,7 @@ from hsadjudicate.tui.actions.filtering import Filtering
 from hsadjudicate.tui.actions.viewing import Viewing
 from hsadjudicate.tui.dialogs import Notice
 from hsadjudicate.tui.key_gate import KeyGate
-from hsadjudicate.tui.screen import ReviewScreen
+from hsadjudicate.tui.review_screen import ReviewScreen
 from hsadjudicate.tui.settings import Settings
 
 

@@ -1,6 +1,6 @@
 """The lines above and below the panes: the filters in force, a menu and the main keys."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hsadjudicate.review.session import Session
@@ -90,12 +90,14 @@ class BarMenu:
         return flow(items, width, gap="")
 
 
-def key_bar(keys: Keys, width: int, available: set[str]) -> list[Line]:
+def key_bar(
+    keys: Keys, width: int, available: set[str], names: Mapping[str, str] = _HINTS
+) -> list[Line]:
     """Help and quit, and before them as many other keys as the line holds."""
     last = [_hint(keys, "help", "help"), _hint(keys, "quit", "quit")]
     room = width - width_of(flow(last, width)[-1])
     hints = []
-    for command, text in _HINTS.items():
+    for command, text in names.items():
         hint = _hint(keys, command, text)
         if command in available and (room := room - width_of(hint) - 2) >= 0:
             hints.append(hint)

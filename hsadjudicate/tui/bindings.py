@@ -11,7 +11,6 @@ from textual.keys import KEY_ALIASES
 from textual.keys import Keys as NamedKeys
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.scheme import Scheme
 from hsadjudicate.tui.draft import as_found
 
 
@@ -125,12 +124,6 @@ _NO_KEY = "unbound"
 def label_number(command: str) -> int:
     """Which label the command decides, from 1. It is 0 for any other command."""
     return int(command.removeprefix("decide_")) if command.startswith("decide_") else 0
-
-
-def title_of(command: str, scheme: Scheme) -> str:
-    if number := label_number(command):
-        return f"{'Tick or untick' if scheme.multi else 'Decide'} {scheme.labels[number - 1]}"
-    return BINDINGS[command].description
 
 
 def _textual_names(keys: Sequence[str]) -> str:

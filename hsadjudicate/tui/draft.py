@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hsadjudicate.question import Question
 from hsadjudicate.review.cards import FullPost
-from hsadjudicate.review.session import Session
+from hsadjudicate.review.labelling import Labelling
 from hsadjudicate.scheme import label_key
 from hsadjudicate.tui.spans import votes_by_label
 
@@ -33,7 +33,7 @@ class Draft:
     at: int = 0
     """The place, among those `found`, of the label that Enter takes."""
 
-    def following(self, session: Session, card: FullPost | None) -> "Draft":
+    def following(self, session: Labelling, card: FullPost | None) -> "Draft":
         """The draft for what is now in hand."""
         question, scheme = session.question, session.question.scheme
         start = frozenset(session.starting_set() if card and scheme.multi else ())
@@ -42,7 +42,7 @@ class Draft:
             ticks = self.ticks if self.is_changed else start
             return replace(self, question=question, start=start, ticks=ticks)
         # A blind answer's digit must mean the same once the votes are in view.
-        cast = card.votes if card and not (session.viewer.hides_votes or scheme.ordinal) else ()
+        cast = card.votes if card and not (session.hides_votes or scheme.ordinal) else ()
         votes = votes_by_label(vote.label for vote in cast)
         order = sorted(scheme.labels, key=lambda label: -votes[label])
         # What was typed before the first paint must not leave only its end to be found.

@@ -9,11 +9,11 @@ from functools import partial
 from textual._time import get_time
 from textual.events import Key
 
-from hsadjudicate.review.session import SessionPoint
+from hsadjudicate.review.labelling import SessionPoint
 from hsadjudicate.tui.bindings import DIGIT_KEYS, MAY_REPEAT, PREFIX, STORING, label_number
 from hsadjudicate.tui.dialogs import TextDialog
 from hsadjudicate.tui.draft import Draft
-from hsadjudicate.tui.screen import ReviewScreen
+from hsadjudicate.tui.screen import LabellingScreen
 from hsadjudicate.tui.terminal_input import AfterEscape, UnmarkedPaste
 
 REPEAT_GAP = (0.012, 0.046)
@@ -130,8 +130,8 @@ class HeldKeys:
 class KeyGate:
     """The filter on key presses. Call it from the app's own queue, which keeps their order."""
 
-    def __init__(self, review: ReviewScreen, deliver: Callable[[Key], Awaitable[None]]) -> None:
-        self._review, self._deliver = review, deliver
+    def __init__(self, screen: LabellingScreen, deliver: Callable[[Key], Awaitable[None]]) -> None:
+        self._screen, self._deliver = screen, deliver
         self._held = HeldKeys()
         self._waiting: list[Key] = []
         self._before_repeats = self._checkpoint()
@@ -142,14 +142,14 @@ class KeyGate:
         """Until then an Enter may be the repeat of one that did something else."""
 
     def _checkpoint(self) -> tuple[SessionPoint, Draft]:
-        return self._review.session.checkpoint(), self._review.draft
+        return self._screen.session.checkpoint(), self._screen.draft
 
     def _answering(self, key: Key, after_escape: bool = False) -> tuple[str, ...]:
         """The command and its argument, if the question in hand takes this key for itself."""
-        keys, draft = self._review.keys, self._review.draft
+        keys, draft = self._screen.keys, self._screen.draft
         text = (key.character or "") if key.is_printable else ""
         typed = "" if after_escape else draft.typed
-        after_prefix = self._prefix_after == self._review.commands_run and not after_escape
+        after_prefix = self._prefix_after == self._screen.commands_run and not after_escape
         if typed and key.key in _FINDING_KEYS:
             return "find", key.key
         if keys.is_prefix(text, typed):
@@ -163,20 +163,20 @@ class KeyGate:
         return ()
 
     def _command(self, key: Key, after_escape: bool = False) -> str | None:
-        keys = self._review.keys
+        keys = self._screen.keys
         if answering := self._answering(key, after_escape):
             return answering[0]
         return keys.command_for(key.key) or keys.command_for(key.character or "")
 
     def _sign(self, key: Key) -> str:
-        return self._review.keys.sign_for(key.character or key.key)
+        return self._screen.keys.sign_for(key.character or key.key)
 
     @property
     def _in_text_box(self) -> bool:
-        return isinstance(self._review.app.screen, TextDialog)
+        return isinstance(self._screen.app.screen, TextDialog)
 
     def _is_guarded(self, key: Key) -> bool:
-        if self._review.takes_keys:
+        if self._screen.takes_keys:
             if (command := self._command(key)) in ("type", "find"):
                 return key.key in ("enter", "escape")
             return command not in MAY_REPEAT and not self._sign(key)
@@ -192,13 +192,13 @@ class KeyGate:
             self._before_repeats = self._checkpoint()
         if state is KeyState.HELD:
             self._waiting = []
-            if self._review.takes_keys:
-                await self._review.action_command("take_back_repeats", *self._before_repeats)
-            self._review.say_ignored(f"{key.key} was held down. Its repeats were ignored.")
+            if self._screen.takes_keys:
+                await self._screen.action_command("take_back_repeats", *self._before_repeats)
+            self._screen.say_ignored(f"{key.key} was held down. Its repeats were ignored.")
         elif state is KeyState.WAIT:
             self._waiting.append(key)
             # The app runs the timer's call from its queue, after the keys that have come by then.
-            self._review.app.set_timer(WAIT_SECONDS, partial(self._stop_waiting, key))
+            self._screen.app.set_timer(WAIT_SECONDS, partial(self._stop_waiting, key))
         elif state is not KeyState.STILL_HELD:
             await self.flush()
             if state is KeyState.MAYBE_REPEAT:
@@ -207,20 +207,20 @@ class KeyGate:
 
     def _may_reveal(self, key: Key) -> bool:
         """Whether it may be a post's last blind answer. Votes once seen cannot be taken back."""
-        viewer, command = self._review.session.viewer, self._command(key) or ""
+        command = self._command(key) or ""
         answers = command in ("accept", "pick") or label_number(command) > 0
-        return answers and viewer.blind and len(viewer.asked) > 1 and self._review.takes_keys
+        return answers and self._screen.may_reveal and self._screen.takes_keys
 
     def _repeats_another_enter(self, key: Key) -> bool:
         """Whether it would accept a set, just after an Enter that closed a dialog or went on."""
-        review, until, self._no_accept_until = self._review, self._no_accept_until, -math.inf
+        screen, until, self._no_accept_until = self._screen, self._no_accept_until, -math.inf
         if key.key != "enter":
             return False
-        command = self._command(key) if review.takes_keys else None
+        command = self._command(key) if screen.takes_keys else None
         if command == "accept" and key.time < until:
             self._no_accept_until = key.time + RELEASED
             return True
-        if command not in ("accept", "find") or review.is_revealed:
+        if command not in ("accept", "find") or screen.is_revealed:
             self._no_accept_until = key.time + FIRST_DELAY[1]
         return False
 
@@ -229,7 +229,7 @@ class KeyGate:
             if self._waiting and self._waiting[-1] is key:
                 await self.flush()
 
-        self._review.app.call_later(flush)
+        self._screen.app.call_later(flush)
 
     async def flush(self) -> None:
         """Pass on the keys that were waiting, as something else has come or nothing has."""
@@ -237,23 +237,23 @@ class KeyGate:
             await self._pass(self._waiting.pop(0))
 
     async def _pass(self, key: Key) -> None:
-        review, answering = self._review, self._answering(key)
+        screen, answering = self._screen, self._answering(key)
         self._prefix_after = None
         if self._repeats_another_enter(key):
-            return review.say_ignored("Enter came twice, so the set was not accepted.")
-        if review.is_active and review.menu and key.key != "ctrl+q":
-            return await review.action_command("answer_menu", key.key)
-        if review.takes_keys:
-            review.session.aim.pressed(get_time() - key.time)
+            return screen.say_ignored("Enter came twice, so the set was not accepted.")
+        if screen.is_active and screen.menu and key.key != "ctrl+q":
+            return await screen.action_command("answer_menu", key.key)
+        if screen.takes_keys:
+            screen.session.aim.pressed(get_time() - key.time)
             if answering:
-                return await review.action_command(*answering)
-            if review.keys.is_prefix(key.character, review.draft.typed):
-                self._prefix_after = review.commands_run
-                return review.say_prefix()
+                return await screen.action_command(*answering)
+            if screen.keys.is_prefix(key.character, screen.draft.typed):
+                self._prefix_after = screen.commands_run
+                return screen.say_prefix()
             if sign := self._sign(key):
-                return await review.action_command("sign", sign)
-            if review.sign and key.key.isdigit():
-                return await review.action_command("signed", review.sign + key.key)
+                return await screen.action_command("sign", sign)
+            if screen.sign and key.key.isdigit():
+                return await screen.action_command("signed", screen.sign + key.key)
         return await self._deliver(key)
 
     async def after_escape(self, message: AfterEscape) -> None:
@@ -263,27 +263,27 @@ class KeyGate:
         # Esc would clear what was typed, so the key is judged as it would act after that.
         command = self._command(key, after_escape=True)
         stores = command in STORING or command in ("accept", "pick")
-        if not (stores and self._review.takes_keys):
+        if not (stores and self._screen.takes_keys):
             await self.key(escape)
         if stores:
-            self._review.say_ignored(f"{key.key} was ignored: it came with Alt, or on top of Esc.")
+            self._screen.say_ignored(f"{key.key} was ignored: it came with Alt, or on top of Esc.")
         else:
             await self.key(key)
 
     def unmarked_paste(self, message: UnmarkedPaste) -> None:
         """Drop a read of running text, unless it opens a text box in time to go there."""
-        keys = self._review.keys
+        keys = self._screen.keys
         commands = {
             keys.command_for(character)
             for character in message.start
             if not keys.types(character) or PREFIX + character in message.start
         }
-        opens_box = commands & {"note", "search"} or not message.start.isprintable()
+        opens_box = any(map(self._screen.opens_box, commands)) or not message.start.isprintable()
         if not self._in_text_box and not opens_box:
             self._paste_time = message.time
-            self._review.say_ignored(_PASTED)
+            self._screen.say_ignored(_PASTED)
 
     async def paste(self) -> None:
         await self.flush()
         if not self._in_text_box:
-            self._review.say_ignored(_PASTED)
+            self._screen.say_ignored(_PASTED)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hsadjudicate.review.session import Session
+from hsadjudicate.review.labelling import Labelling
 from hsadjudicate.tui.bindings import DIGIT_KEYS, Keys, signed
 from hsadjudicate.tui.draft import Draft
 from hsadjudicate.tui.spans import Line, Span, cut, fit, flow, label_style, spoken, width_of, wrap
@@ -13,11 +13,12 @@ _FOUND_LINES = 2
 
 @dataclass(frozen=True)
 class LabelBar:
-    session: Session
+    session: Labelling
     keys: Keys
     draft: Draft
     width: int
     mask: Callable[[str], str]
+    verb: str
 
     def lines(self, spare: int = 0) -> list[Line]:
         """`spare` rows go to the labels' definitions, or to more of a long list."""
@@ -26,7 +27,7 @@ class LabelBar:
 
     def _title(self) -> Span:
         if len(self.session.questions) == 1:
-            return Span("Decide  ", "muted")
+            return Span(f"{self.verb}  ", "muted")
         names = [question.name for question in self.session.questions]
         return Span(f"{cut(self.draft.question.name, self.width // 4, names)}  ", "title")
 
@@ -87,7 +88,7 @@ class LabelBar:
         draft, title = self.draft, self._title()
         if not draft.typed:
             return [title, Span(f"Type to find one of {found} labels.", "muted")]
-        does = "toggles" if draft.question.scheme.multi else "decides"
+        does = "toggles" if draft.question.scheme.multi else f"{self.verb.lower()}s"
         hint = (
             f"  {found} found. Enter {does} ▶, Esc clears"
             if found

@@ -11,7 +11,6 @@ from hsadjudicate.state.filters import Status
 from hsadjudicate.text import listed, listed_some, one_line
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.mask import TextMask
-from hsadjudicate.tui.pane import Pane
 from hsadjudicate.tui.question_lines import question_lines, until_shown
 from hsadjudicate.tui.spans import (
     Line,
@@ -26,27 +25,21 @@ from hsadjudicate.tui.spans import (
     width_of,
     wrap,
 )
+from hsadjudicate.tui.text_pane import MAX_TEXT_WIDTH, ROOMY, TextPane
 from hsadjudicate.tui.vote_lines import SetVoteLines, VoteLines
-
-_MAX_TEXT_WIDTH = 100
-"""Cells in a line of text, however wide the terminal."""
 
 _USUAL_LINES = 11, 16
 """The least height, in a low terminal and in a tall one."""
-_ROOMY = 24
-"""With so many lines to share, the text has a blank one above and below."""
 _COPY_LINES = 2
 """Copies take only so many lines from the list. The rest fill spare ones, or scroll."""
 _STEADY_POSTS = 12
 """The pane keeps the height that any of so many posts needed, so that the label keys stay put."""
 
 
-class PostPane(Pane):
-    pinned = 1
-
+class PostPane(TextPane):
     def __init__(self, session: Session, keys: Keys, mask: TextMask) -> None:
-        super().__init__("post")
-        self._session, self._keys, self._mask = session, keys, mask
+        super().__init__(keys, mask)
+        self._session = session
         self._post: int | None = None
         self._question: int | None = None
         self._needed: deque[int] = deque([0], maxlen=_STEADY_POSTS)
@@ -66,7 +59,6 @@ class PostPane(Pane):
         Its usual height `leaves` the list so many.
         """
         post, self._leaves = self._session.worklist.current, leaves
-        self.down = Span(f" ({self._keys['post_down']})", "warning", "post_down")
         self._session.aim.painted(card)
         try:
             lines = self._describe(card, room - 1) if card else self._why_empty()
@@ -74,7 +66,7 @@ class PostPane(Pane):
         except Exception:
             self._session.aim.painted(None)  # The post before it is still on the screen.
             raise
-        self.show([*lines, *copies], from_top=post != self._post)
+        self._show_post([*lines, *copies], post != self._post)
         question = card.question if card else None
         if (post, question) == (self._post, self._question):
             self._needed.pop()
@@ -112,10 +104,10 @@ class PostPane(Pane):
         """The fullest form that needs no scrolling. If none fits, the columns scroll off first."""
         post, worklist = shown.row.post, self._session.worklist
         place = f"{worklist.row + 1:,} of {len(worklist):,}"
-        width = min(self.size.width, _MAX_TEXT_WIDTH)
+        width = min(self.size.width, MAX_TEXT_WIDTH)
         title = self.heading(Span(place, "title"), Span(f" {post.split} · {post.id}", "muted"))
         words = self._mask(post.text)
-        text = [title, *self._on_card(words, padded=room >= _ROOMY)]
+        text = [title, *self._on_card(words, padded=room >= ROOMY)]
         columns, decisions = self._columns(shown, width), self._decisions(shown)
         asked = self._questions()
         votes = [*asked, *self._votes(shown, brief=False)]
@@ -147,23 +139,8 @@ class PostPane(Pane):
             return []
         return question_lines(session.answers(), session.question.name, self.size.width)
 
-    def _on_card(self, words: str, padded: bool) -> list[Line]:
-        """The text, on the one coloured ground of the screen."""
-        width, style = self.size.width - 2, "muted" if self._mask.hiding else "strong"
-        lines = wrap(words, min(width, _MAX_TEXT_WIDTH), f"{style} card")
-        return [
-            [Span("▌ ", "title card"), *line, Span(" " * (width - width_of(line)), "card")]
-            for line in ([[], *lines, []] if padded else lines)
-        ]
-
     def _columns(self, shown: FullPost, width: int) -> list[Line]:
-        lines: list[Line] = []
-        short: list[Line] = []
-        for name, value in shown.columns.items():
-            head = [Span(f"{cut(name, width // 3)}: ", "title")]
-            wrapped = beside(head, self._mask(value), width, "muted")
-            (short if len(wrapped) == 1 else lines).extend(wrapped)
-        lines += flow(short, width)
+        lines = super()._columns(shown, width)
         if shown.withheld:
             when = "in an audit" if self._session.viewer.audit else until_shown(self._session)
             text = f"Could give votes away, so hidden {when}: {listed(shown.withheld, 'and')}."

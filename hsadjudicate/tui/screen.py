@@ -1,39 +1,29 @@
-"""The review screen: its panes, how it runs a command, and how it keeps up with the file."""
+"""What the screens for reviewing and for annotating share: running commands, and the draft."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from enum import Enum, auto
-from operator import ge
 from time import monotonic
 from typing import ClassVar, TypeVar
-from weakref import WeakKeyDictionary
 
 from textual.actions import parse
-from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
-from textual.timer import Timer
 
-from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.review.cards import FullPost
-from hsadjudicate.review.session import Session
-from hsadjudicate.tui.bars import BarMenu, filter_bar, key_bar
-from hsadjudicate.tui.bindings import BINDINGS, OFF_IN_AUDIT, OFF_WHEN_BLIND, PREFIX, label_number
+from hsadjudicate.review.labelling import Labelling
+from hsadjudicate.tui.bars import BarMenu
+from hsadjudicate.tui.bindings import BINDINGS, PREFIX, label_number
 from hsadjudicate.tui.dialogs import Busy, Dialog, Menu, Notice, Palette
 from hsadjudicate.tui.draft import Draft
-from hsadjudicate.tui.figures_pane import FiguresPane
 from hsadjudicate.tui.label_bar import LabelBar
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.pane import Pane
-from hsadjudicate.tui.post_pane import PostPane
-from hsadjudicate.tui.queue_pane import QueuePane
 from hsadjudicate.tui.settings import Settings
 from hsadjudicate.tui.spans import Line, Span, cut, wrap
-from hsadjudicate.tui.summary import LiveSummary, SlowFigures, measurer
+from hsadjudicate.tui.text_pane import TextPane
 
 T = TypeVar("T")
 
@@ -42,28 +32,8 @@ POLL_SECONDS = 0.5
 TYPE_AHEAD_SECONDS = 1.0
 """Keys wait this long for slow work. After that they are ignored, so none acts unexpectedly."""
 
-_QUIET_SECONDS = 0.25
-"""Intervals are worked out once the figures have stood still for this long."""
-
-_PAINT_SECONDS = 0.03
-"""The figures that are out of view follow a decision this much later, once it is painted."""
-
 _IGNORED_SECONDS = 2.0
 """Word of ignored input outlasts later keys for this long, so that a quick reviewer sees it."""
-
-_PANELS_FROM = 116, 24
-"""The columns and rows from which the summary stands beside the post."""
-
-_LIST_LINES = 9
-"""The list keeps so many lines before the labels' definitions get any."""
-
-_FEWEST_LIST_LINES = 4
-"""Its title, its header and two posts. Blank lines give way to them."""
-
-_STEADY_LINES = 4
-"""The labels keep so many lines that they once needed, even from the post."""
-
-BACK_AT_SKIPPED = "Back at a post that you skipped: no later answer counts until it has one."
 
 
 class LabelUse(Enum):
@@ -131,16 +101,24 @@ class Sequencer:
 class Actions:
     """A set of commands. Each may await dialogs, and raise our errors."""
 
-    def __init__(self, screen: "ReviewScreen") -> None:
+    def __init__(self, screen: "LabellingScreen") -> None:
         self.screen, self.session, self.keys = screen, screen.session, screen.keys
         self.say, self.ask, self.show = screen.say, screen.ask, screen.show
         self.wait_for, self.mask = screen.wait_for, screen.mask
 
 
-class ReviewScreen(Screen[None]):
+class LabellingScreen(Screen[None]):
+    """A post, the labels of the question in hand, a status line and the main keys."""
+
     BINDINGS: ClassVar[list[BindingType]] = list(BINDINGS.values())
 
-    def __init__(self, session: Session, settings: Settings, *actions: type[Actions]) -> None:
+    verb = "Decide"
+    """What a label's key does."""
+    titles: ClassVar[Mapping[str, str]] = {}
+    """For the commands that do something else here than their binding says."""
+    post: TextPane
+
+    def __init__(self, session: Labelling, settings: Settings, *actions: type[Actions]) -> None:
         super().__init__()
         self.session, self.keys = session, settings.keys.for_labels(session.labels)
         self.keys.bind(session.labels, self._label_lists())
@@ -149,11 +127,8 @@ class ReviewScreen(Screen[None]):
         self.is_revealed = False
         """Whether a blind review has brought the current post's votes into view."""
         self.mask = TextMask(settings.masked_words)
-        self.figures = FiguresPane(session, self.keys)
-        self.post = PostPane(session, self.keys, self.mask)
-        self.queue = QueuePane(session, self.mask)
-        self._filters, self._labels, self._status, self._summary, self._hints = (
-            Pane(id=name) for name in ("filters", "labels", "status", "summary", "keys")
+        self._labels, self._status, self._hints = (
+            Pane(id=name) for name in ("labels", "status", "keys")
         )
         self.sequencer = Sequencer(self)
         self.commands_run = 0
@@ -170,33 +145,24 @@ class ReviewScreen(Screen[None]):
         """The sign that was the last key, which the next digit completes."""
         self._message = Span("")
         self._ignored, self._ignored_at = "", 0.0
-        self._reloading = False
-        self._measured: tuple[LiveCounts, int] | None = None
-        self._slow: WeakKeyDictionary[LiveCounts, tuple[int, SlowFigures]] = WeakKeyDictionary()
-        """For each question that has been in hand: its last figures, and their revision."""
-        self._quiet: Timer | None = None
-        viewer = session.viewer
-        self._off = OFF_IN_AUDIT if viewer.audit else OFF_WHEN_BLIND if viewer.blind else ()
+        self._off: frozenset[str] = frozenset()
         self._actions = [each(self) for each in actions]
-        if session.resumed_filter:
-            self.say(f"Your last filters are back. {self.keys['clear']} clears them.")
-        if session.skipped.returned_to is not None:
-            self.say(BACK_AT_SKIPPED, "warning")
 
-    def compose(self) -> ComposeResult:
-        self._place_summary()
-        yield self._filters
-        with Horizontal():
-            # Post text ends its rows, so a terminal that reorders right-to-left text, or measures
-            # an emoji differently, has no figures after it to disturb.
-            yield self.figures
-            with Vertical():
-                yield self.post
-                yield self._labels
-                yield self._status
-                yield self.queue
-        yield self._summary
-        yield self._hints
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def _poll(self) -> None:
+        """Take in what other programs have written."""
+        raise NotImplementedError
+
+    @property
+    def may_reveal(self) -> bool:
+        """Whether an answer may be the last of several, which brings the post's votes into view."""
+        return False
+
+    def opens_box(self, command: str | None) -> bool:
+        """Whether what is typed after this command goes to a box for text."""
+        return command in ("note", "search")
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
@@ -207,8 +173,6 @@ class ReviewScreen(Screen[None]):
     def _applies(self, command: str) -> bool:
         if command in ("next_question", "previous_question"):
             return len(self.session.questions) > 1
-        if command == "member":
-            return self.draft.question.scheme.multi
         return label_number(command) <= len(self.keys.labels)
 
     @property
@@ -219,6 +183,12 @@ class ReviewScreen(Screen[None]):
     def available(self) -> list[str]:
         """The ids of the commands that work on this screen."""
         return [name for name in BINDINGS if name not in self._off and self._applies(name)]
+
+    def title_of(self, command: str) -> str:
+        scheme = self.session.question.scheme
+        if number := label_number(command):
+            return f"{'Tick or untick' if scheme.multi else self.verb} {scheme.labels[number - 1]}"
+        return self.titles.get(command) or BINDINGS[command].description
 
     async def action_command(self, name: str, *arguments: object) -> None:
         """Start a command. Call it from the app's own queue."""
@@ -301,6 +271,10 @@ class ReviewScreen(Screen[None]):
         if self.label_use:
             self.ask_for_label(self.label_use, self._asking)
 
+    def give_up_ticks(self) -> None:
+        self.draft, self.gave_up_at = self.draft.given_up(), self.commands_run
+        self.say("The ticks are as they were at first.")
+
     def unsaved_ticks(self) -> str:
         if not self.draft.is_changed:
             return ""
@@ -310,7 +284,6 @@ class ReviewScreen(Screen[None]):
     def _follow(self, card: FullPost | None) -> None:
         """Keep the draft and the keys to the question in hand."""
         session, old = self.session, self.draft
-        self.is_revealed = bool(session.viewer.blind and card and card.row.visibility.votes)
         draft = old.following(session, card)
         if not old.is_for(draft.question, draft.post):
             if lost := self.unsaved_ticks():
@@ -328,6 +301,9 @@ class ReviewScreen(Screen[None]):
 
     def _label_lists(self) -> tuple[tuple[str, ...], ...]:
         return tuple(question.scheme.labels for question in self.session.questions)
+
+    def _label_bar(self, width: int) -> LabelBar:
+        return LabelBar(self.session, self.keys, self.draft, width, self.mask.words, self.verb)
 
     async def wait_for(self, text: str, work: Callable[[], T]) -> T:
         """The result of slow work, done in a thread while no other command runs."""
@@ -353,35 +329,6 @@ class ReviewScreen(Screen[None]):
         except Exception as error:  # noqa: BLE001  Textual would end the program.
             self.say(_explained(error), "warning")
             self._show_status()
-
-    def _poll(self) -> None:
-        with self.in_background():
-            if self.session.catch_up():
-                is_follow_up = len(self.session.worklist) and self.session.question.condition
-                if is_follow_up and (why := self.session.not_asked()):
-                    self.say(f"Not asked on this post now: {why}", "warning")
-                self.redraw()
-            if self.session.votes_changed():
-                self.reload()
-            self.session.save_place()
-
-    def reload(self) -> None:
-        async def run() -> None:
-            with self.in_background():
-                self.session.replace_state(await asyncio.to_thread(self.session.reloader()))
-                now, shown = self.session.question, self.draft.question
-                if (now.key, now.scheme.labels) != (shown.key, shown.scheme.labels):
-                    self.session.aim.changed_by_itself()
-                    change = "The labels were changed, and their keys with them."
-                    if all(each.key != shown.key for each in self.session.questions):
-                        change = f'The question "{shown.name}" was removed.'
-                    self.say(change, "warning")
-                self.redraw()
-            self._reloading = False
-
-        if not self._reloading:
-            self._reloading = True
-            self.run_worker(run())
 
     def on_pane_clicked(self, event: Pane.Clicked) -> None:
         self.app.call_later(self._run_if_on_top, event.action)
@@ -409,88 +356,3 @@ class ReviewScreen(Screen[None]):
         style = "warning" if self._ignored or asked else self._message.style
         if width := self._status.size.width:
             self._show_bar(self._status, wrap(text, width, style))
-
-    def redraw(self) -> None:
-        width = self._hints.size.width
-        if not width or not self.post.size.width:
-            return
-        with self.in_background(), self.session.reading():
-            card = self.session.card() if len(self.session.worklist) else None
-            self._follow(card)
-            self._show_status()
-            self._measure_soon()
-            self._show_bar(self._filters, filter_bar(self.session, self.keys, width))
-            self._show_bar(self._hints, key_bar(self.keys, width, set(self.available())))
-            self._show_posts(card)
-            self._show_figures()
-        if len(self.session.questions) > 1:
-            self.set_timer(_PAINT_SECONDS, self._settle)
-
-    def _settle(self) -> None:
-        with self.in_background():
-            self.session.loaded.settle()
-
-    def _show_posts(self, card: FullPost | None) -> None:
-        """Share out the rows: first to the post, then the list, then the labels' definitions."""
-        session, width = self.session, self.post.size.width
-        rows = sum(pane.size.height for pane in (self.post, self._labels, self.queue))
-        bar = LabelBar(session, self.keys, self.draft, width, self.mask.words)
-        labels = bar.lines()
-        # It keeps its height from one question or typed letter to the next, as far as it can.
-        is_steady = len(session.questions) > 1 or self.keys.finds
-        height = self._labels.size.height if is_steady else 0
-        # Lines that an earlier post needed go back to a list that has no rows left.
-        if is_steady and self.queue.size.height < _FEWEST_LIST_LINES and self.post.start_anew():
-            height = 0
-        least = max(len(labels), min(height, _STEADY_LINES))
-        rows -= self.post.redraw(card, rows - least, _FEWEST_LIST_LINES if is_steady else 0)
-        if (spare := rows - len(labels) - _LIST_LINES) > 0:
-            labels = bar.lines(spare)
-        labels += [[]] * (max(least, min(height, rows - _LIST_LINES)) - len(labels))
-        if self.menu:
-            labels = [*(lines := self.menu.lines(width)), *([] for _ in labels[len(lines) :])]
-        self._show_bar(self._labels, labels)
-        self.queue.set_height(rows - len(labels))
-        self.queue.redraw()
-
-    def _place_summary(self) -> None:
-        full, fits = self.figures.full, all(map(ge, self.app.size, _PANELS_FROM))
-        self.figures.set_class(full, "full")
-        self.figures.display, self._summary.display = full or fits, full or not fits
-
-    def _show_figures(self) -> None:
-        self._place_summary()
-        summary = LiveSummary(self.session, self.figures.slow, self.keys, self.draft.order)
-        if self._summary.display and self._summary.size.width:
-            lines = summary.lines(self._summary.size.width)
-            # It never shrinks, or blind review would lay the screen out at every key.
-            self._summary.set_height(max(len(lines), self._summary.size.height))
-            self._summary.show(lines)
-        if self.figures.display and self.figures.size.width:
-            self.figures.redraw(summary)
-
-    def _revision(self) -> tuple[LiveCounts, int]:
-        state = self.session.state.whole
-        return state.live, state.snapshot.log_revision
-
-    def _measure_soon(self) -> None:
-        if self._measured != (now := self._revision()):
-            self._measured = counts, revision = now
-            measured, slow = self._slow.get(counts, (None, SlowFigures()))
-            # In an audit the estimate says how many answers it uses.
-            if measured not in (None, revision) and not self.session.viewer.audit:
-                slow = replace(slow, intervals=None, behind=True)
-            self.figures.slow = slow
-            if self._quiet:
-                self._quiet.stop()
-            self._quiet = self.set_timer(_QUIET_SECONDS, lambda: self.run_worker(self._measure()))
-        elif self._quiet and self.draft.is_changed:  # Ticks come in a run, and must not wait.
-            self._quiet.reset()
-
-    async def _measure(self) -> None:
-        with self.in_background():
-            counts, revision = self._revision()
-            figures = await asyncio.to_thread(measurer(self.session))
-            if (counts, revision) == self._revision():
-                self.figures.slow, self._slow[counts] = figures, (revision, figures)
-                self._show_figures()

@@ -1,7 +1,6 @@
 """The keys that store something: decisions, exclusions, notes, tags, and undoing them."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from hsadjudicate.errors import InputError
@@ -11,17 +10,23 @@ from hsadjudicate.question import Question
 from hsadjudicate.review.aim import WouldOverrule
 from hsadjudicate.review.answers import Standing
 from hsadjudicate.review.bulk import Plan, Rule
-from hsadjudicate.review.session import Decided, SessionPoint
+from hsadjudicate.review.session import Decided, Session
 from hsadjudicate.state.selection import Selector
 from hsadjudicate.text import counted, listed, listed_some, one_line
+from hsadjudicate.tui.actions.answering import (
+    MENU_STEPS,
+    Answering,
+    brief,
+    no_longer_count,
+    post_name,
+)
 from hsadjudicate.tui.bars import BarMenu
 from hsadjudicate.tui.dialogs import Menu, TextDialog
-from hsadjudicate.tui.draft import Draft
-from hsadjudicate.tui.screen import BACK_AT_SKIPPED, Actions, LabelUse, ReviewScreen
+from hsadjudicate.tui.review_screen import BACK_AT_SKIPPED, ReviewScreen
+from hsadjudicate.tui.screen import LabelUse
 from hsadjudicate.tui.spans import cut, spoken
 
 _REASONS = ("not the language", "deleted", "unreadable")
-_MENU_STEPS = {"down": 1, "right": 1, "j": 1, "up": -1, "left": -1, "k": -1}
 
 _MANY = 2000
 """Undoing more posts than this takes long enough to be done in a thread."""
@@ -56,12 +61,6 @@ def _whose_majority(selector: Selector) -> str:
     return f"{voters}, with {models} among them; --raters humans leaves those out."
 
 
-def _brief(answer: str) -> str:
-    """For the status line, which a set of many labels would fill."""
-    labels = answer.split(";")
-    return f"{len(labels)} labels" if len(labels) > 1 and len(answer) > 32 else spoken(answer)
-
-
 def _describe(reversal: Reversal, questions: Sequence[Question]) -> str:
     """It names a question only where there are several."""
     names = {each.id: cut(each.name, 16) for each in questions if len(questions) > 1}
@@ -76,18 +75,23 @@ def _describe(reversal: Reversal, questions: Sequence[Question]) -> str:
     if reversal.posts > 1:
         what = counted(reversal.posts, "change" if reversal.kind in _NOUNS else "decision")
         return f"{what} on {name}" if name else what
-    what = _brief(reversal.label or f"the {_NOUNS.get(reversal.kind, reversal.kind)}")
+    what = brief(reversal.label or f"the {_NOUNS.get(reversal.kind, reversal.kind)}")
     return f"{f'{name}: ' if name else ''}{what} on {reversal.post_id}"
 
 
-class Deciding(Actions):
+class Deciding(Answering):
+    screen: ReviewScreen
+    session: Session
+
     def __init__(self, screen: ReviewScreen) -> None:
         super().__init__(screen)
-        self._unsaved_notes: dict[int, str] = {}
         self._unconfirmed: dict[int, Callable[[], Awaitable[None]]] = {}
         """What the command with this number, and no later one, may confirm."""
         self._reasons: tuple[str, ...] = (*_REASONS, "")
         """The last one used comes first."""
+
+    async def _answer(self, answer: str) -> None:
+        await self._decide(answer, self.screen.label_use)
 
     async def _decide(self, label: str | None, use: LabelUse | None, why: str = "") -> None:
         """With no label, it excludes the post."""
@@ -127,20 +131,18 @@ class Deciding(Actions):
         )
         if label:
             self.screen.draft = self.screen.draft.given_up()
-        name = f"post {done.post_id}" if done.post_id.isdigit() else done.post_id
+        name = post_name(done.post_id)
         what = f"Excluded {name}"
         if label:
             question = f"{cut(asked.name, 16)}: " if len(self.session.questions) > 1 else ""
-            what = f"{question}{_brief(label)} for {name}"
+            what = f"{question}{brief(label)} for {name}"
         if done.copied_answers > 1:
             what = f"{done.copied_answers} answers for {name}"
         if done.copies:
             what += f" and {done.copies:,} more like it"
         if done.replaced:
-            what += f", in place of {listed([*map(_brief, done.replaced)], 'and')}"
-        if done.closed:
-            closed = listed_some([cut(each, 16) for each in done.closed], "and", most=3)
-            what += f". Answers to {closed} no longer count"
+            what += f", in place of {listed([*map(brief, done.replaced)], 'and')}"
+        what += no_longer_count(done.closed)
         if done.copies_left:
             what += f". Copies that keep another label: {done.copies_left:,}"
         if done.in_conflict:
@@ -172,59 +174,6 @@ class Deciding(Actions):
         new = spoken(label) if len(self.session.questions) == 1 else "this post's"
         choices = [("Leave those as they are", False), (f"Replace it with {new}", True)]
         return await self.ask(Menu(title, choices, numbered=False))
-
-    async def action_decide(self, number: int) -> None:
-        label, screen = self.session.labels[number - 1], self.screen
-        if not self.session.question.scheme.multi:
-            return await self._decide(label, screen.label_use)
-        self.session.aim.check_post(self.session.card())
-        return screen.change_draft(screen.draft.toggled(label).with_typed(""))
-
-    async def action_accept(self) -> None:
-        await self._decide(self.screen.draft.answer, self.screen.label_use)
-
-    async def _give(self, labels: Sequence[str], place: int) -> None:
-        if place >= len(labels):
-            raise InputError("Nothing was stored: there is no such label.")
-        await self.action_decide(self.session.labels.index(labels[place]) + 1)
-
-    async def action_pick(self, digit: str) -> None:
-        await self._give(self.screen.draft.order, int(digit) - 1)
-
-    def action_type(self, text: str) -> None:
-        self.screen.change_draft(self.screen.draft.with_typed(self.screen.draft.typed + text))
-
-    async def action_find(self, key: str) -> None:
-        """What a key other than a character does, once something has been typed."""
-        draft = self.screen.draft
-        if key == "enter" and not self.keys.finds:
-            self.screen.draft = draft.with_typed("")
-            name = draft.question.name
-            raise InputError(
-                f'Nothing was stored: "{draft.typed}" was typed, but {name} takes a key.'
-            )
-        if key == "escape":
-            self.screen.gave_up_at = self.screen.commands_run
-        if key == "enter":
-            await self._give(draft.found(), draft.at)
-        elif step := _MENU_STEPS.get(key):
-            at = (draft.at + step) % max(1, len(draft.found()))
-            self.screen.change_draft(replace(draft, at=at))
-        else:
-            self.screen.change_draft(
-                draft.with_typed(draft.typed[:-1] if key == "backspace" else "")
-            )
-
-    def action_sign(self, sign: str) -> None:
-        labels = listed([typed for typed in self.keys.spelled if typed[0] == sign])
-        use = self.screen.label_use or LabelUse.SIGNED
-        self.screen.ask_for_label(use, f"Press the digit of {labels}.")
-        self.screen.sign = sign
-
-    async def action_signed(self, typed: str) -> None:
-        if typed not in self.keys.spelled:
-            raise InputError(f"Nothing was stored: there is no label {typed}.")
-        await self.screen.act(self.keys.spelled[typed])
 
     def action_skip(self) -> None:
         worklist = self.session.worklist
@@ -273,15 +222,8 @@ class Deciding(Actions):
         self.say("⚑ Flagged." if self.session.toggle_flag() else "Flag cleared.")
 
     async def action_note(self) -> None:
-        post, stored = self.session.current(), self.session.own_note()
-        text = await self.ask(
-            TextDialog("Note on this post", self._unsaved_notes.get(post, stored))
-        )
-        if text != stored:
-            self._unsaved_notes[post] = text  # It is offered again if the write fails.
-            self.session.write_note(text)
-            self.say("Note saved." if text else "Note cleared.")
-        self._unsaved_notes.pop(post, None)
+        session = self.session
+        await self._edit_text("Note", "Note on this post", session.own_note(), session.write_note)
 
     def _require_still_at(self, post: int) -> None:
         if self.session.worklist.current != post:
@@ -307,7 +249,7 @@ class Deciding(Actions):
     async def action_answer_menu(self, key: str, clicked: int | None = None) -> None:
         """Other keys do nothing, so that a label key pressed from habit excludes no post."""
         if menu := self.screen.menu:
-            menu.at = (menu.at + _MENU_STEPS.get(key, 0)) % len(menu.choices)
+            menu.at = (menu.at + MENU_STEPS.get(key, 0)) % len(menu.choices)
             if key in ("enter", "escape"):
                 self.screen.menu = None
             if key == "enter":
@@ -382,22 +324,3 @@ class Deciding(Actions):
         if reversal:
             session.return_to(reversal)
             self.say(f"{past_tense} {_describe(reversal, session.questions)}.")
-
-    async def action_undo(self) -> None:
-        await self._reverse(Direction.UNDO, "Undid")
-
-    async def action_redo(self) -> None:
-        await self._reverse(Direction.REDO, "Redid")
-
-    async def action_take_back_repeats(self, checkpoint: SessionPoint, draft: Draft) -> None:
-        """Reverse what a held key did before it could be told from a pressed one."""
-        session = self.session
-        for direction in session.way_back(checkpoint):
-            await self._reverse(direction, "Took back", whole_post=False)
-        session.worklist.go_to(checkpoint.post)
-        session.worklist.visit = checkpoint.visit
-        if session.worklist.current == draft.post and len(session.questions) > 1:
-            session.take_up(draft.question.name)
-        self.screen.draft = draft
-        session.aim.move_on()
-        self.say("")

@@ -17,7 +17,7 @@ from hsadjudicate.report.document import Bullets, PrintedTable
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.quality import NO_ANNOTATORS, QualityResults
 from hsadjudicate.review.aim import REACTION_SECONDS
-from hsadjudicate.review.session import Ranks
+from hsadjudicate.review.session import Ranks, Session
 from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Status
 from hsadjudicate.state.live_questions import LiveQuestion
@@ -30,7 +30,8 @@ from hsadjudicate.tui.bindings import DIGIT_KEYS
 from hsadjudicate.tui.dialogs import Menu, TextDialog
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.queue_pane import MAX_COLUMNS
-from hsadjudicate.tui.screen import Actions, ReviewScreen
+from hsadjudicate.tui.review_screen import ReviewScreen
+from hsadjudicate.tui.screen import Actions
 from hsadjudicate.tui.spans import cut, spoken
 from hsadjudicate.tui.summary import figures_of
 
@@ -116,6 +117,9 @@ class _Learned:
 
 
 class Filtering(Actions):
+    screen: ReviewScreen
+    session: Session
+
     _before_cell: _Place | None = None
     """Where the reviewer was, while a cell of the matrix or an annotator's posts are listed."""
     _unfiltered_post: int | None = None
@@ -287,9 +291,7 @@ class Filtering(Actions):
         if self.screen.label_use:
             return
         if self.screen.draft.is_changed:
-            self.screen.draft = self.screen.draft.given_up()
-            self.screen.gave_up_at = self.screen.commands_run
-            self.say("The ticks are as they were at first.")
+            self.screen.give_up_ticks()
         elif self.screen.gave_up_at == self.screen.commands_run - 1 and session.is_filtered:
             self.say(f"The filters stay. {self.keys['clear']} once more clears them.")
         elif back:
