@@ -1,12 +1,15 @@
-"""The review screen in a real pseudo-terminal, and `stats`, at 7,005 and at 1,000,000 posts.
+"""The screens in a real pseudo-terminal, and `stats`, at 7,005 and at 1,000,000 posts.
 
 python -m benchmarks.review path/to/english_dataset.tsv
 python -m benchmarks.review path/to/english_dataset.tsv --questions
 python -m benchmarks.review path/to/english_dataset.tsv --beside ../other-checkout
+python -m benchmarks.review path/to/english_dataset.tsv --annotate
 
 --questions adds two follow-ups to the large project, one of them a set of ten. The targets are a
 p95 under 50 ms, a launch under three times that of one question, and under 1 GB. --beside runs the
 large project in turn with another checkout, which writes it. The target is 1.1 times its figures.
+--annotate runs `annotate` in turn with `review`, at both sizes, and with three questions on the
+large project. The target is a p95 under 50 ms.
 
 A key's time runs from writing it to the last byte of the repaint that shows its result, and so
 includes the synced commit. The peers are the bare imports of the stack, for the launch, and a
@@ -25,6 +28,7 @@ import time
 from io import BytesIO
 from itertools import chain, combinations, product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from pandas import DataFrame, read_csv
@@ -53,6 +57,19 @@ TARGETS = (
 )
 SILENCE = 0.04
 HERE = Path(__file__).parents[1]
+
+
+class Launched(NamedTuple):
+    """A command, and its screen's words: the first, those at rest, and those before its count."""
+
+    words: tuple[str, ...]
+    first: str
+    at_rest: str
+    progress: str
+
+
+REVIEW = Launched(("review",), "Undecided: ", " to change", "List ")
+ANNOTATE = Launched(("annotate", "--as", "ana"), "q quit", "q quit", "as ana  ")
 
 
 def timed(*arguments: object) -> float:
@@ -173,14 +190,16 @@ def peak_memory(terminal: Terminal) -> float:
     return 1024 * int(status.split("VmHWM:")[1].split()[0]) / 1e6
 
 
-def posts_done(terminal: Terminal) -> int:
-    return int(re.findall(r"List ([\d,]+) of", terminal.text)[0].replace(",", ""))
+def posts_done(terminal: Terminal, screen: Launched = REVIEW) -> int:
+    return int(re.findall(rf"{screen.progress}([\d,]+) of", terminal.text)[0].replace(",", ""))
 
 
-def decide_posts(terminal: Terminal, keys: int, rng: np.random.Generator) -> list[float]:
-    done, presses = posts_done(terminal), []
+def decide_posts(
+    terminal: Terminal, keys: int, rng: np.random.Generator, screen: Launched = REVIEW
+) -> list[float]:
+    done, presses = posts_done(terminal, screen), []
     for number in range(done + 1, done + keys + 1):
-        presses.append(press(terminal, str(number % 3 + 1), f"List {number:,} of"))
+        presses.append(press(terminal, str(number % 3 + 1), f"{screen.progress}{number:,} of"))
         rest(terminal, rng)
     return presses
 
@@ -192,7 +211,7 @@ def answer_questions(
     presses: dict[str, list[float]] = {"label": [], "kind": [], "tick": [], "target": []}
     for _ in range(keys):
         name = re.findall(r"▶ (label|kind|target) ", terminal.text)[0]
-        post = re.findall(r"(?:train|test) · (\d+) ", terminal.text)[0]
+        post = re.findall(r" · (\d+) ─", terminal.text)[0]
         if name != "target":
             place = int(rng.integers(3))
             answer = (LABELS if name == "label" else KINDS)[place]
@@ -285,22 +304,22 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
 
 
 def in_turn(
-    runs: list[tuple[Path, Path]], keys: int, size: tuple[int, int]
+    runs: list[tuple[Path, Path, Launched]], keys: int, size: tuple[int, int]
 ) -> list[dict[str, float]]:
-    """Each checkout on its project, in five rounds, so that all meet the same load."""
+    """Each checkout's screen on its project, in five rounds, so that all meet the same load."""
     launches: list[list[float]] = [[] for _ in runs]
     memories: list[list[float]] = [[] for _ in runs]
     presses: list[dict[str, list[float]]] = [{} for _ in runs]
-    for seed, (place, (checkout, db)) in product(range(5), enumerate(runs)):
+    for seed, (place, (checkout, db, screen)) in product(range(5), enumerate(runs)):
         use(checkout)
         start, rng = time.perf_counter(), np.random.default_rng(seed)
-        with Terminal("review", "--db", db, columns=size[0], rows=size[1]) as terminal:
-            launches[place].append(terminal.wait_for("Undecided: ", SILENCE) - start)
-            terminal.wait_for(" to change")
+        with Terminal(*screen.words, "--db", db, columns=size[0], rows=size[1]) as terminal:
+            launches[place].append(terminal.wait_for(screen.first, SILENCE) - start)
+            terminal.wait_for(screen.at_rest)
             if "tab question" in terminal.text:
                 timings = answer_questions(terminal, keys // 5, rng)
             else:
-                timings = {"label": decide_posts(terminal, keys // 5, rng)}
+                timings = {"label": decide_posts(terminal, keys // 5, rng, screen)}
             memories[place].append(peak_memory(terminal))
         for name, seconds in timings.items():
             presses[place].setdefault(name, []).extend(seconds)
@@ -320,6 +339,13 @@ def in_turn(
     ]
 
 
+def print_pair(headers: list[str], results: list[dict[str, float]]) -> None:
+    first, second = results
+    pairs = {name: (first.get(name, np.nan), figure) for name, figure in second.items()}
+    rows = [[name, a, b, b / a] for name, (a, b) in pairs.items()]
+    print(tabulate(rows, ["", *headers, "ratio"], floatfmt=".2f"), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -330,6 +356,7 @@ def main() -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--questions", action="store_true", help="three questions beside one")
     instead.add_argument("--beside", type=Path, metavar="CHECKOUT")
+    instead.add_argument("--annotate", action="store_true", help="annotate beside review")
     options = parser.parse_args()
     corpus, large = options.corpus.resolve(), options.posts[-1]
     other = options.beside.resolve() if options.beside else None
@@ -343,27 +370,34 @@ def main() -> None:
             use(checkout)
             return scratch_copy(built, Path(tempfile.mkdtemp(dir=folder), "scratch.db"), posts)
 
-        if other:
-            headers = ["other", "this"]
-            runs = [(checkout, one_question(large, checkout)) for checkout in (other, HERE)]
-            results = in_turn(runs, options.keys, options.size)
-        elif options.questions:
-            headers, one = ["one question", "three"], one_question(large)
+        def three_questions() -> Path:
+            """Call it after `one_question`."""
             if not (built := kept / f"{large}-questions.db").exists():
                 draft = Path(shutil.copy(kept / f"{large}.db", Path(folder, "draft.db")))
                 add_follow_ups(draft, large)
                 shutil.move(draft, built)
-            three = scratch_copy(built, Path(folder, "three.db"), large, follow_ups=True)
-            results = in_turn([(HERE, one), (HERE, three)], options.keys, options.size)
+            return scratch_copy(built, Path(folder, "three.db"), large, follow_ups=True)
+
+        def compare(headers: list[str], *runs: tuple[Path, Path, Launched]) -> None:
+            print_pair(headers, in_turn(list(runs), options.keys, options.size))
+
+        if other:
+            runs = [(each, one_question(large, each), REVIEW) for each in (other, HERE)]
+            compare(["other", "this"], *runs)
+        elif options.questions:
+            runs = [(HERE, db, REVIEW) for db in (one_question(large), three_questions())]
+            compare(["one question", "three"], *runs)
+        elif options.annotate:
+            projects = {f"{posts:,} posts": one_question(posts) for posts in options.posts}
+            projects[f"{large:,} posts, three questions"] = three_questions()
+            for title, db in projects.items():
+                print(f"\n{title}")
+                compare(["review", "annotate"], (HERE, db, REVIEW), (HERE, db, ANNOTATE))
         else:
-            headers = [f"{posts:,} posts" for posts in options.posts]
-            results = [
-                measure(one_question(n), n, options.keys, options.size) for n in options.posts
-            ]
-    first, second = results
-    pairs = {name: (first.get(name, np.nan), figure) for name, figure in second.items()}
-    rows = [[name, a, b, b / a] for name, (a, b) in pairs.items()]
-    print(tabulate(rows, ["", *headers, "ratio"], floatfmt=".2f"))
+            print_pair(
+                [f"{posts:,} posts" for posts in options.posts],
+                [measure(one_question(n), n, options.keys, options.size) for n in options.posts],
+            )
 
 
 if __name__ == "__main__":

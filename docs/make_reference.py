@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import fill
 
 import click
 
 from hsadjudicate.cli.main import main
-from hsadjudicate.tui.bindings import GROUPS
+from hsadjudicate.tui.bindings import ANNOTATING, GROUPS
 
 PAGE = Path(__file__).with_name("commands.md")
 OPENING = """\
@@ -30,6 +31,8 @@ def contexts(command: click.Command, parent: click.Context | None) -> Iterator[c
 
 def keys() -> str:
     lines = ["## Keys of the review screen", "", "The ids are for [rebinding](screen.md#settings)."]
+    shared = ", ".join(f"`{command}`" for command in ANNOTATING)
+    lines += ["", fill(f"`annotate` has the labels' keys, and {shared}.", 100)]
     for group, bindings in GROUPS.items():
         lines += ["", f"| {group} | Key | Id |", "|---|---|---|"]
         for binding in bindings:

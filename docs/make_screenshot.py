@@ -6,15 +6,15 @@ import tempfile
 from pathlib import Path
 
 from hsadjudicate.project.project import Project
-from hsadjudicate.tui.app import ReviewApp
+from hsadjudicate.tui.app import LabellingApp
 from hsadjudicate.tui.settings import Settings
 
 
 async def screenshot(project: Project) -> str:
-    app = ReviewApp(project.review(adjudicator="ann1"), Settings())
+    app = LabellingApp(project.review(adjudicator="ann1"), Settings())
     async with app.run_test(size=(132, 34)) as pilot:
         await pilot.press("1", "3", "3")
-        while not app.review.figures.slow.intervals:
+        while not app.main.figures.slow.intervals:
             await pilot.pause(0.1)
         await pilot.pause()
         svg = app.export_screenshot(title="hsadjudicate demo")

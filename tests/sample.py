@@ -9,6 +9,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+import hsadjudicate
 from hsadjudicate.cli.main import main
 
 LABELS = {"N": "NOT", "H": "HATE", "O": "OFFN", "_": ""}
@@ -81,6 +82,23 @@ def decided(db=DB):
     """The decided label of each post that has one."""
     query = "SELECT id, label FROM outcomes JOIN posts ON number = post WHERE label IS NOT NULL"
     return dict(sql(query, db))
+
+
+def annotated(db=DB):
+    """The votes from `annotate` that count, by question and post."""
+    query = """SELECT name, posts.id, label FROM votes JOIN posts ON number = post
+        JOIN questions ON questions.id = question WHERE annotated"""
+    return {(question, post): label for question, post, label in sql(query, db)}
+
+
+def order_of(annotator, **keywords):
+    """The ids of the posts that they have yet to answer."""
+    with hsadjudicate.open(DB) as project:
+        work, ids = project.annotate(annotator, **keywords), []
+        while not work.is_at_end:
+            ids.append(work.post.id)
+            work.skip()
+        return ids
 
 
 def logged(db=DB):

@@ -19,29 +19,14 @@ from hsadjudicate.state.assigned import can_be_handed_out, counting, done_pairs,
 from hsadjudicate.state.loading import load_states
 from hsadjudicate.state.question_state import QuestionState, rater_number
 from hsadjudicate.state.scope import Scope
-from hsadjudicate.state.vote_hints import gives_votes_away
+from hsadjudicate.state.vote_hints import shown_to_annotators
 from hsadjudicate.store import assignments
 from hsadjudicate.store.assignments import RoundDraw, pairs_in_rounds, pairs_of, post_of, rater_of
-from hsadjudicate.store.columns import require_one_value, resolve_column
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.imported_files import answer_columns
 from hsadjudicate.store.index import load_post_hashes
 from hsadjudicate.store.raters import StoredRater, add_person, list_everyone
 from hsadjudicate.store.rounds import NO_ROUND, add_round, list_rounds
 from hsadjudicate.text import counted, listed_some, one_line
-
-
-def _shown(store: Store, states: Sequence[QuestionState], typed: str) -> str:
-    name = resolve_column(store, typed)
-    require_one_value(store, name, "it cannot be shown beside a post")
-    for state in states:
-        question = store.on(state.question.id)
-        if name in answer_columns(question) or gives_votes_away(question, state, name):
-            raise InputError(
-                f'The column "{one_line(name)}" could give answers away, so annotators must not '
-                "see it. Leave it out of --show."
-            )
-    return name
 
 
 def _named_people(store: Store, names: Sequence[str]) -> list[StoredRater]:
@@ -67,7 +52,7 @@ class _Run:
 
     def __init__(self, store: Store, names: Sequence[str], options: AssignOptions) -> None:
         self.store, states = store, load_states(store)
-        show = dict.fromkeys(_shown(store, states, name) for name in options.show)
+        show = dict.fromkeys(shown_to_annotators(store, states, name) for name in options.show)
         self.people = _named_people(store, names)
         self.ids = np.array([person.id for person in self.people])
         self.notices: list[str] = []

@@ -32,7 +32,7 @@ TASKS: dict[str, list[click.Command]] = {
         infer.infer,
         infer.train,
     ],
-    "Have posts annotated": [assign.assign],
+    "Have posts annotated": [assign.assign, review.annotate],
     "Decide, beside the screen": [
         decide.queue,
         decide.decide,

@@ -1,4 +1,4 @@
-"""`hsadjudicate review` and `hsadjudicate demo`."""
+"""`hsadjudicate review`, `hsadjudicate annotate` and `hsadjudicate demo`."""
 
 import sys
 from pathlib import Path
@@ -16,26 +16,20 @@ from hsadjudicate.cli.options import (
     db_or_demo,
     demo_path,
     filter_options,
+    options_of,
     questions_option,
     scope_options,
     with_options,
 )
 from hsadjudicate.errors import InputError
 from hsadjudicate.options import Between
-from hsadjudicate.text import counted
+from hsadjudicate.state.scope_options import ScopeOptions
+from hsadjudicate.text import counted, visible
 
 
-def _screen_options(command: Command) -> Command:
+def _comfort_options(command: Command) -> Command:
     return with_options(
         command,
-        as_option,
-        click.option("--blind", is_flag=True, help="Hide each post's votes until you have chosen."),
-        click.option(
-            "--show",
-            multiple=True,
-            metavar="COLUMN",
-            help="Put this column beside the post, now and next time. Repeatable.",
-        ),
         click.option("--theme", type=click.Choice(["dark", "light"]), help="Default: dark."),
         click.option(
             "--mask",
@@ -52,6 +46,30 @@ def _screen_options(command: Command) -> Command:
     )
 
 
+def _screen_options(command: Command) -> Command:
+    return with_options(
+        command,
+        as_option,
+        click.option(
+            "--blind",
+            is_flag=True,
+            help="Hide each post's votes until you have chosen. It makes decisions; to cast "
+            "votes, use `annotate`.",
+        ),
+        click.option(
+            "--show",
+            multiple=True,
+            metavar="COLUMN",
+            help="Put this column beside the post, now and next time. Repeatable.",
+        ),
+        _comfort_options,
+    )
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def _open_screen(
     project: "hsadjudicate.Project",
     theme: str | None,
@@ -65,11 +83,11 @@ def _open_screen(
 
     settings = load_settings(theme, mask, break_every)
     session = project.review(**keywords)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not _has_terminal():
         raise InputError(
             "The review screen needs a terminal. In a script, use `queue` and `decide`."
         )
-    if code := app.review(session, settings):
+    if code := app.run(session, settings):
         raise click.exceptions.Exit(code)
     tell(f"{project.path}: {counted(session.worklist.remaining, 'post')} left in this list.")
     if not session.worklist.remaining or session.selection.audit:
@@ -100,6 +118,69 @@ def review(db: Path, **options: Any) -> None:
     """
     with hsadjudicate.open(db_or_demo(db) if options["audit"] else db) as project:
         _open_screen(project, **options)
+
+
+def _confirm(question: str) -> bool:
+    return _has_terminal() and click.confirm(visible(question), err=True)
+
+
+@click.command()
+@db_option
+@click.option(
+    "--as",
+    "annotator",
+    metavar="NAME",
+    help="Who is voting. Default: whom `assign` made this file for, else the login name.",
+)
+@click.option(
+    "--round",
+    metavar="NAME",
+    help="Only this round's assignments. If you have none, the round that your votes belong to.",
+)
+@click.option(
+    "--question", metavar="NAME", help="Only this question, and any that opens it. Default: all."
+)
+@options_of(ScopeOptions, "split", "where")
+@click.option(
+    "--show", multiple=True, metavar="COLUMN", help="Put this column beside the post. Repeatable."
+)
+@_comfort_options
+def annotate(
+    db: Path, theme: str | None, mask: Path | None, break_every: float | None, **given: Any
+) -> None:
+    """Vote on posts in the terminal, with nobody's answer in view.
+
+    It lists the posts that were assigned to you, or else all, in an order of your own. Each vote
+    is saved at once. Press ? there for the keys.
+
+    \b
+    Example:
+      hsadjudicate annotate --db ana.db
+      hsadjudicate annotate --as ben --round pilot --show parent
+    """
+    from hsadjudicate.tui import app
+    from hsadjudicate.tui.settings import load_settings
+
+    settings = load_settings(theme, mask, break_every)
+    with hsadjudicate.open(db) as project:
+        work = project.annotate(confirm=_confirm, **given)
+        if not _has_terminal():
+            raise InputError("Annotating needs a terminal. To bring in votes, use `import`.")
+        if code := app.run(work, settings):
+            raise click.exceptions.Exit(code)
+    done = work.total - work.remaining
+    tell(f"{db}: {work.annotator} has done {done:,} of {counted(work.total, 'post')}.")
+    if work.remaining:
+        named = {
+            "--as": given["annotator"],
+            "--round": given["round"],
+            "--question": given["question"],
+        }
+        flags = [*named.items(), *(("--show", name) for name in given["show"])]
+        words = [word for flag in flags if flag[1] is not None for word in flag]
+        tell_step(db, "go on with the list", ["annotate", *words, *ScopeOptions.words(given)])
+    elif work.is_handed_copy:
+        tell("Send this file back. `merge` takes its votes into the project.")
 
 
 @click.command()

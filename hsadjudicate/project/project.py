@@ -47,6 +47,8 @@ from hsadjudicate.report.document import Block
 from hsadjudicate.report.marks import footnoted
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.review import auditing, deciding, guidelines
+from hsadjudicate.review.annotator_list import annotator_name
+from hsadjudicate.review.annotator_session import AnnotatorSession
 from hsadjudicate.review.blind_votes import BlindVotes, blind_answers_to_votes
 from hsadjudicate.review.deciding import DecideOptions, DecideSummary, adjudicator_name
 from hsadjudicate.review.session import Session
@@ -400,6 +402,30 @@ class Project:
             scope,
             selection,
             blind,
+            as_names(show),
+            is_named=self._question is not None,
+        )
+
+    @_takes_question
+    def annotate(
+        self,
+        annotator: str | None = None,
+        *,
+        round: object = None,
+        show: Names = None,
+        split: str | None = None,
+        where: WhereKeyword = None,
+        confirm: Callable[[str], bool] | None = None,
+    ) -> AnnotatorSession:
+        """What the screen for annotating drives: one person's posts, and their place among them.
+
+        In a project that has assignments, `confirm` is asked whether a new name is meant.
+        """
+        return AnnotatorSession(
+            self.store,
+            annotator_name(self.store, annotator, confirm),
+            Scope.of(split=split, where=where),
+            None if round is None else str(round),
             as_names(show),
             is_named=self._question is not None,
         )

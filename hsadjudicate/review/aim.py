@@ -104,6 +104,9 @@ class Aim:
         """No key pressed from `since` until `more_seconds` from now decides anything."""
         self._refused = (since, perf_counter() + more_seconds, why)
 
+    def has_shown(self, stored: FullPost) -> bool:
+        return self._shown is not None and not _differs(self._shown, stored)
+
     def check_post(self, stored: FullPost) -> None:
         """Raise unless the key was meant for the post as it is now stored."""
         if not self._on_screen:
@@ -111,7 +114,7 @@ class Aim:
         since, until, why = self._refused
         if since < self._pressed_at < until:
             raise InputError(f"Nothing was stored: {why}")
-        if self._shown is None or _differs(self._shown, stored):
+        if not self.has_shown(stored):
             raise InputError(f"Nothing was stored: {_CHANGED}")
 
     def check(self, stored: FullPost, choice: Choice) -> None:

@@ -44,6 +44,15 @@ class PostAnswer(NamedTuple):
     answer: str | None = None
 
 
+def closed_by(before: Sequence[PostAnswer], after: Sequence[PostAnswer]) -> tuple[str, ...]:
+    """The names of the answered follow-ups that no longer apply."""
+    return tuple(
+        old.question.name
+        for old, new in zip(before, after, strict=True)
+        if old.standing in (Standing.DECIDED, Standing.CONFLICT) and not new.standing.applies
+    )
+
+
 def has_mark(live: LiveQuestion, post: int, mark: Mark) -> bool:
     """On the question's own decisions, whether or not it applies."""
     return bool((live.snapshot.follow_up or live.snapshot).marks[post] & mark)

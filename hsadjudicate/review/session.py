@@ -17,7 +17,14 @@ from hsadjudicate.question import Question
 from hsadjudicate.report.results import Recent
 from hsadjudicate.review import bulk, cards, rules
 from hsadjudicate.review.aim import Aim
-from hsadjudicate.review.answers import PostAnswer, Standing, answers_on, has_mark, starting_set
+from hsadjudicate.review.answers import (
+    PostAnswer,
+    Standing,
+    answers_on,
+    closed_by,
+    has_mark,
+    starting_set,
+)
 from hsadjudicate.review.copies import CopyPlan, plan_copies
 from hsadjudicate.review.labelling import WAIT_SECONDS, Labelling, SessionPoint
 from hsadjudicate.review.visibility import Viewer, Visibility
@@ -86,14 +93,6 @@ def _not_asked(answer: PostAnswer) -> str:
         ""
         if answer.standing.applies
         else f'"{question.name}" is asked only if {question.condition}.'
-    )
-
-
-def _closed(before: Sequence[PostAnswer], after: Sequence[PostAnswer]) -> tuple[str, ...]:
-    return tuple(
-        old.question.name
-        for old, new in zip(before, after, strict=True)
-        if old.standing in (Standing.DECIDED, Standing.CONFLICT) and not new.standing.applies
     )
 
 
@@ -466,7 +465,7 @@ class Session(Labelling):
             if visit:
                 answers = self.answers()
                 following = self._next_question(answers, done=store.question)
-                closed = _closed(before, answers)
+                closed = closed_by(before, answers)
             if following:
                 after = post
             elif batches and (skipped := self.skipped.due(worklist)) is not None:

@@ -12,6 +12,7 @@ from hsadjudicate.records import Role
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.assignments import (
     RoundDraw,
+    VotesOf,
     assigned_pairs,
     list_draws,
     post_of,
@@ -32,15 +33,17 @@ def can_be_handed_out(store: Store, state: QuestionState) -> Mask:
     return posts
 
 
-def _settled(question: Store, round: int) -> Ints:
+def _settled(question: Store, round: int, only: VotesOf | None) -> Ints:
     """The pairs that answer a question, or close it by their own answer to an earlier one."""
-    closed = [voted_pairs(above, round, condition) for above, condition in ancestors(question)]
-    return np.unique(np.concatenate([voted_pairs(question, round), *closed]))
+    closed = [
+        voted_pairs(above, round, condition, only) for above, condition in ancestors(question)
+    ]
+    return np.unique(np.concatenate([voted_pairs(question, round, only=only), *closed]))
 
 
-def done_pairs(questions: Sequence[Store], round: int) -> Ints:
+def done_pairs(questions: Sequence[Store], round: int, only: VotesOf | None = None) -> Ints:
     """Those with an answer to each of these questions that applies."""
-    return reduce(np.intersect1d, (_settled(question, round) for question in questions))
+    return reduce(np.intersect1d, (_settled(question, round, only) for question in questions))
 
 
 def held_pairs(store: Store, round: int, done: Ints) -> Ints:

@@ -20,8 +20,9 @@ from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column, in_words
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
-from hsadjudicate.store.columns import columns_of, sample_of
+from hsadjudicate.store.columns import columns_of, require_one_value, resolve_column, sample_of
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.imported_files import answer_columns
 from hsadjudicate.text import one_line
 
 _SAMPLE = 4000
@@ -135,6 +136,20 @@ def _tells(store: Store, snapshot: Snapshot, name: str, chosen: Values | None) -
         max(shares, default=0) >= _TELLING_SHARE
         or any(_have_one_label(*each).any() for each in main)
     )
+
+
+def shown_to_annotators(store: Store, states: Sequence[QuestionState], typed: str) -> str:
+    """The column as the project spells it. One that could give answers away is refused."""
+    name = resolve_column(store, typed)
+    require_one_value(store, name, "it cannot be shown beside a post")
+    for state in states:
+        question = store.on(state.question.id)
+        if name in answer_columns(question) or gives_votes_away(question, state, name):
+            raise InputError(
+                f'The column "{one_line(name)}" could give answers away, so annotators must not '
+                "see it. Leave it out of --show."
+            )
+    return name
 
 
 def refuse_if_telling(

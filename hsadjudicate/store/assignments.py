@@ -40,17 +40,33 @@ def assigned_pairs(store: Store, round: int) -> Ints:
     return store.integers([_PAIR], "assignments WHERE round = ?", [round])[0]
 
 
-def voted_pairs(store: Store, round: int, closing: Condition | None = None) -> Ints:
+def assigned_posts(store: Store, rater: int, round: int) -> Ints:
+    return store.integers(["post"], "assignments WHERE rater = ? AND round = ?", [rater, round])[0]
+
+
+class VotesOf(NamedTuple):
+    """One rater's votes, on these posts or on all."""
+
+    rater: int
+    posts: Ints | None = None
+
+
+def voted_pairs(
+    store: Store, round: int, closing: Condition | None = None, only: VotesOf | None = None
+) -> Ints:
     """People's votes on the question in a round, or for `NO_ROUND` their latest of any.
 
     With `closing`, only those whose answers do not meet that condition.
     """
     votes = "votes WHERE" if round == NO_ROUND else f"every_vote WHERE round = {round:d} AND"
+    votes += f" {_BY_PEOPLE}" if only is None else f" rater = {only.rater:d}"
+    posts = [] if only is None or only.posts is None else [among(only.posts)]
+    votes += f" AND post {AMONG}" if posts else ""
     if closing is None:
-        return store.integers([_PAIR], f"{votes} {_BY_PEOPLE}")[0]
-    given = store.values(f"SELECT DISTINCT label FROM {votes} {_BY_PEOPLE}")
+        return store.integers([_PAIR], votes, posts)[0]
+    given = store.values(f"SELECT DISTINCT label FROM {votes}", posts)
     answers = json.dumps([answer for answer in given if not closing.is_met_by(answer)])
-    return store.integers([_PAIR], f"{votes} {_BY_PEOPLE} AND label {AMONG}", [answers])[0]
+    return store.integers([_PAIR], f"{votes} AND label {AMONG}", [*posts, answers])[0]
 
 
 def pairs_in_rounds(store: Store) -> Ints:

@@ -88,6 +88,12 @@ def list_everyone(store: Store) -> list[StoredRater]:
     return with_roles + list_people(store)
 
 
+def key_of(store: Store, rater: int) -> str | None:
+    """None if the project has no rater with this id."""
+    key: str | None = store.value("SELECT key FROM main.raters WHERE id = ?", [rater])
+    return key
+
+
 def merged_into(store: Store, name: str) -> tuple[int, str] | None:
     """The id and name of the rater that a former rater of this name was joined into."""
     found: tuple[int, str] | None = store.execute(

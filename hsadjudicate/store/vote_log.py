@@ -33,6 +33,23 @@ def append_votes(store: Store, events: Sequence[Event], rater: int, round_id: in
     refresh_votes(store, {event.post for event in events if event.post is not None})
 
 
+def has_imported_vote(store: Store, key: VoteKey) -> bool:
+    """Such a vote stands over any that is cast here."""
+    rows = vote_rows(store, [key.post])
+    return any((x.post, x.rater, x.round) == key and not x.annotated for x in rows)
+
+
+def round_of_action(store: Store, batch: str) -> str:
+    """The name of the round in which a batch on a voter's undo stack was cast."""
+    return str(
+        store.value(
+            """SELECT name FROM main.events CROSS JOIN voters USING (uuid)
+            CROSS JOIN rounds ON rounds.id = round WHERE batch = ?""",
+            [batch],
+        )
+    )
+
+
 def record_vote(
     store: Store,
     rater: int,
@@ -51,8 +68,7 @@ def record_vote(
     with store.writing():
         if (name := store.value("SELECT name FROM main.raters WHERE id = ?", [rater])) is None:
             raise InputError("The annotator was removed or merged meanwhile. Nothing was saved.")
-        stored = [x for x in vote_rows(store, [post]) if (x.post, x.rater, x.round) == key]
-        if any(not row.annotated for row in stored):
+        if has_imported_vote(store, key):
             raise InputError(
                 f'"{name}" has an imported vote here, which only `import --update` changes.'
             )

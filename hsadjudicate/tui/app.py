@@ -1,4 +1,4 @@
-"""The Textual application around the review screen."""
+"""The Textual application around the screen for reviewing or for annotating."""
 
 import gc
 import os
@@ -7,32 +7,41 @@ import sys
 from textual import events
 from textual.app import App
 
+from hsadjudicate.review.annotator_session import AnnotatorSession
 from hsadjudicate.review.session import Session
 from hsadjudicate.text import counted, visible
 from hsadjudicate.tui import terminal_input
+from hsadjudicate.tui.actions.annotating import Annotating
 from hsadjudicate.tui.actions.deciding import Deciding
 from hsadjudicate.tui.actions.filtering import Filtering
 from hsadjudicate.tui.actions.viewing import Viewing
+from hsadjudicate.tui.annotate_screen import AnnotateScreen
 from hsadjudicate.tui.dialogs import Notice
 from hsadjudicate.tui.key_gate import KeyGate
 from hsadjudicate.tui.review_screen import ReviewScreen
+from hsadjudicate.tui.screen import LabellingScreen
 from hsadjudicate.tui.settings import Settings
 
 
-class ReviewApp(App[None]):
+class LabellingApp(App[None]):
     TITLE = "hsadjudicate"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, session: Session, settings: Settings) -> None:
+    def __init__(self, session: Session | AnnotatorSession, settings: Settings) -> None:
         super().__init__()
         self._session, self._settings = session, settings
         self.theme = f"textual-{settings.theme}"
 
-    def get_default_screen(self) -> ReviewScreen:
-        self.review = ReviewScreen(self._session, self._settings, Deciding, Filtering, Viewing)
-        self._gate = KeyGate(self.review, super().on_event)
-        return self.review
+    def get_default_screen(self) -> LabellingScreen:
+        session, settings = self._session, self._settings
+        self.main: LabellingScreen = (
+            AnnotateScreen(session, settings, Annotating)
+            if isinstance(session, AnnotatorSession)
+            else ReviewScreen(session, settings, Deciding, Filtering, Viewing)
+        )
+        self._gate = KeyGate(self.main, super().on_event)
+        return self.main
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:
@@ -51,10 +60,10 @@ class ReviewApp(App[None]):
         self._gate.unmarked_paste(message)
 
     def on_unreadable(self) -> None:
-        self.review.say_ignored("A cut or unknown code from the terminal was ignored.")
+        self.main.say_ignored("A cut or unknown code from the terminal was ignored.")
 
     def on_mount(self) -> None:
-        self.set_keymap(self.review.keys.keymap())
+        self.set_keymap(self.main.keys.keymap())
         self._count_down_to_break()
         if not self.is_headless and os.isatty(0):
             self.set_interval(1, self._leave_if_hung_up)
@@ -67,7 +76,7 @@ class ReviewApp(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # The app's own priority key comes before the screen's, unless it gives way here.
-        taken = self.screen is self.review and self._settings.keys.command_for("ctrl+q")
+        taken = self.screen is self.main and self._settings.keys.command_for("ctrl+q")
         return not (action == "quit" and taken)
 
     def _count_down_to_break(self) -> None:
@@ -75,22 +84,22 @@ class ReviewApp(App[None]):
             self.set_timer(self._settings.break_minutes * 60, self._suggest_break)
 
     def _suggest_break(self) -> None:
-        if not self.review.takes_keys:
+        if not self.main.takes_keys:
             self.set_timer(5, self._suggest_break)
             return
         minutes = counted(max(1, round(self._settings.break_minutes)), "minute")
-        saved = "Everything but your ticks" if self.review.draft.is_changed else "Everything"
+        saved = "Everything but your ticks" if self.main.draft.is_changed else "Everything"
         text = f"You have been reading for {minutes}. {saved} is saved."
         notice = Notice("Time for a break", text, "opaque")
         self.push_screen(notice, lambda _: self._count_down_to_break())
 
 
-def review(session: Session, settings: Settings) -> int:
-    """Run the screen until the reviewer quits, and return the exit code."""
+def run(session: Session | AnnotatorSession, settings: Settings) -> int:
+    """Run the screen until its user quits, and return the exit code."""
     terminal_input.install()
-    app = ReviewApp(session, settings)
+    app = LabellingApp(session, settings)
     gc.freeze()  # A full collection over pandas' objects would stall a key press.
     app.run()
-    if lost := app.review.unsaved_ticks():
+    if lost := app.main.unsaved_ticks():
         print(visible(lost), file=sys.stderr)
     return app.return_code or 0

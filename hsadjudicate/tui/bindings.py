@@ -1,4 +1,4 @@
-"""Every command of the review screen: its id, its title, and its default or a user's own keys.
+"""Every command of the screens: its id, its title, and its default or a user's own keys.
 
 Users' settings name the ids, so an id never changes. `action_<id>` in `actions/` does the work.
 """
@@ -99,6 +99,20 @@ MAY_REPEAT = frozenset(str(binding.id) for binding in GROUPS["Move"]) | {"skip"}
 
 OFF_WHEN_BLIND = frozenset({"bulk", "against", "said", "matrix", "quality", "statistics", "rank"})
 OFF_IN_AUDIT = OFF_WHEN_BLIND | {"copies", "tie_break", "disagreement", "order"}
+
+ANNOTATING = {
+    "skip": "Skip to the next post that needs an answer",
+    "note": "Write a comment, before or after answering",
+    "previous": "Go back a post, to see or change your answer",
+    "clear": "Start a set's ticks again",
+} | {
+    command: BINDINGS[command].description
+    for command in (
+        *("undo", "redo", "next", "next_question", "previous_question", "post_down", "post_up"),
+        *("guidelines", "hide", "mask", "theme", "palette", "help", "quit"),
+    )
+}
+"""The commands that `annotate` has beside the labels' keys, with their titles there."""
 
 
 _NAMES = {key.value for key in NamedKeys} | set(KEY_ALIASES) | {"space"}

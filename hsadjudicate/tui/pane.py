@@ -45,7 +45,8 @@ class Pane(Widget):
         self._lines: Sequence[Line] = ()
         self._shown: list[Line] = []
         self._offset = 0
-        self._height = 1
+        self.height = 1
+        """The lines that it last asked for."""
         self._styles_by_name: dict[str, Style] = {}
 
     def show(self, lines: Sequence[Line], *, from_top: bool = False) -> None:
@@ -54,8 +55,8 @@ class Pane(Widget):
 
     def set_height(self, lines: int) -> None:
         """Each change lays the screen out again, so it must not come with every key."""
-        if self._height != lines:
-            self.styles.height = self._height = lines
+        if self.height != lines:
+            self.styles.height = self.height = lines
 
     def scroll_lines(self, by: int) -> None:
         width, height = self.size

@@ -25,15 +25,13 @@ from hsadjudicate.tui.spans import (
     width_of,
     wrap,
 )
-from hsadjudicate.tui.text_pane import MAX_TEXT_WIDTH, ROOMY, TextPane
+from hsadjudicate.tui.text_pane import MAX_TEXT_WIDTH, ROOMY, STEADY_POSTS, TextPane
 from hsadjudicate.tui.vote_lines import SetVoteLines, VoteLines
 
 _USUAL_LINES = 11, 16
 """The least height, in a low terminal and in a tall one."""
 _COPY_LINES = 2
 """Copies take only so many lines from the list. The rest fill spare ones, or scroll."""
-_STEADY_POSTS = 12
-"""The pane keeps the height that any of so many posts needed, so that the label keys stay put."""
 
 
 class PostPane(TextPane):
@@ -42,7 +40,7 @@ class PostPane(TextPane):
         self._session = session
         self._post: int | None = None
         self._question: int | None = None
-        self._needed: deque[int] = deque([0], maxlen=_STEADY_POSTS)
+        self._needed: deque[int] = deque([0], maxlen=STEADY_POSTS)
         self._leaves = 0
         self.names = False
         """Whether every voter's name and probabilities are shown, whatever room they take."""
@@ -50,7 +48,7 @@ class PostPane(TextPane):
     def start_anew(self) -> bool:
         """If another post is about to be drawn, forget the heights so far, and say so."""
         if is_new := self._post != self._session.worklist.current:
-            self._needed.extend([0] * _STEADY_POSTS)
+            self._needed.extend([0] * STEADY_POSTS)
         return is_new
 
     def redraw(self, card: FullPost | None, room: int, leaves: int) -> int:

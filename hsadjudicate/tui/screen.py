@@ -115,7 +115,7 @@ class LabellingScreen(Screen[None]):
     verb = "Decide"
     """What a label's key does."""
     titles: ClassVar[Mapping[str, str]] = {}
-    """For the commands that do something else here than their binding says."""
+    """Commands' titles, in place of those of their bindings."""
     post: TextPane
 
     def __init__(self, session: Labelling, settings: Settings, *actions: type[Actions]) -> None:

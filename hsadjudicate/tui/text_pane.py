@@ -11,6 +11,8 @@ MAX_TEXT_WIDTH = 100
 
 ROOMY = 24
 """With so many lines to share, the text has a blank one above and below."""
+STEADY_POSTS = 12
+"""The pane keeps the height that any of so many posts needed, so that the label keys stay put."""
 
 
 class TextPane(Pane):

@@ -120,7 +120,7 @@ def test_an_audit_that_waits_on_conflicts_is_followed_by_their_tie_breaks(run):
 def test_a_review_with_posts_left_is_followed_by_the_same_list(run, monkeypatch, given, step):
     make_project()
     run("audit", 6)
-    monkeypatch.setattr("hsadjudicate.tui.app.review", lambda session, settings: 0)
+    monkeypatch.setattr("hsadjudicate.tui.app.run", lambda session, settings: 0)
     monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True, raising=False)
     monkeypatch.setattr("hsadjudicate.cli.next_step.COLUMNS", 1000)
     assert command(run("review", *given.split())) == step

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+import hsadjudicate
 from hsadjudicate.cli.main import main
 from hsadjudicate.store import files
 from tests.sample import DB
@@ -29,7 +30,7 @@ NOTES = Path("notes.jsonl")
 def contents(connection):
     """The format, and how many rows each table has."""
     tables = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
-    queries = {name: f"SELECT count(*) FROM {name}" for (name,) in tables}
+    queries = {name: f"SELECT count(*) FROM main.{name}" for (name,) in tables}
     queries["format"] = "PRAGMA user_version"
     return {name: connection.execute(query).fetchall()[0][0] for name, query in queries.items()}
 
@@ -110,13 +111,19 @@ class _Watch:
         tempfile.tempdir = tempfile.mkdtemp(prefix=f"{DB}.", dir=".")  # What a kill leaves.
         self.install()
         self.enter(BEFORE)
-        for arguments in commands:
-            assert not main(arguments, standalone_mode=False)
+        for each in commands:
+            assert not (each() if callable(each) else main(each, standalone_mode=False))
             self.shared[1] += 1
         signal.setitimer(signal.ITIMER_REAL, 0)
         ends = [start for _, start in self.starts[1:]] + [time.perf_counter()]
         phases = zip(self.starts, ends, strict=True)
         self.note("phases", [(side, end - start) for (side, start), end in phases])
+
+
+def cast_vote(answer):
+    """What a label's key does in `annotate`, which itself needs a terminal."""
+    with hsadjudicate.open() as project:
+        project.annotate("ana", round="pilot").vote(answer)
 
 
 def preload():

@@ -9,18 +9,21 @@ import sqlite3
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import hsadjudicate
 from hsadjudicate.store import log
+from hsadjudicate.store.derived_votes import refresh_every_vote
 from hsadjudicate.store.outcomes import refresh_every_outcome
 from tests.checkpoints import learnable_posts
 from tests.durability.killing import (
     AFTER,
     DURING,
     SIDES,
+    cast_vote,
     contents,
     preload,
     preload_models,
@@ -29,9 +32,19 @@ from tests.durability.killing import (
 from tests.durability.terminal import Terminal
 from tests.questions import answers, make_open
 from tests.released.comparing import FORMAT1
-from tests.sample import DB, command, decided, exported, make_project, sql, write_csv
+from tests.sample import (
+    DB,
+    annotated,
+    command,
+    decided,
+    exported,
+    make_project,
+    order_of,
+    sql,
+    write_csv,
+)
 
-COMMANDS = ("decide", "first import", "later import", "merge", "infer", "migration")
+COMMANDS = ("decide", "annotate", "first import", "later import", "merge", "infer", "migration")
 KILLS = int(os.environ.get("HSADJUDICATE_KILLS", "36"))
 EACH_SIDE = math.ceil(KILLS / len(COMMANDS) / len(SIDES))
 LABELS = ["NOT", "HATE", "OFFN"]
@@ -111,7 +124,9 @@ def assert_sound():
     with hsadjudicate.open() as project:
         project.store.execute("BEGIN IMMEDIATE")  # Closing rolls it back.
         refresh_every_outcome(project.store)
-        assert list(project.store.rows(outcomes)) == sql(outcomes)
+        refresh_every_vote(project.store)
+        for derived in (outcomes, "SELECT * FROM main.votes WHERE annotated"):
+            assert list(project.store.rows(derived)) == sql(derived)
 
 
 def test_every_acknowledged_decision_survives_a_kill(kill):
@@ -123,6 +138,17 @@ def test_every_acknowledged_decision_survives_a_kill(kill):
 
     commands = [["decide", *answer] for answer in answers]
     kill("decide", commands, check, commits=len(answers), resumes=False)
+
+
+def test_every_acknowledged_vote_survives_a_kill(kill):
+    make_project()
+    votes = list(zip(order_of("ana", round="pilot"), LABELS, strict=False))
+
+    def check(commits):
+        assert annotated() == {("label", post): label for post, label in votes[:commits]}
+
+    commands = [partial(cast_vote, label) for label in LABELS]
+    kill("annotate", commands, check, commits=len(votes), resumes=False)
 
 
 @pytest.mark.parametrize("name", ["first import", "later import"])

@@ -7,7 +7,7 @@ from itertools import cycle
 from hsadjudicate.tui.terminal_input import PATIENCE_SECONDS
 from tests.durability.terminal import NOT_KEYS, Terminal
 from tests.questions import answers, make_open
-from tests.sample import decided, make_project
+from tests.sample import annotated, decided, make_project, order_of
 
 STEPS = int(os.environ.get("HSADJUDICATE_INPUTS", "14"))
 LABELS = {"1": "NOT", "2": "HATE", "3": "OFFN"}
@@ -68,23 +68,29 @@ KINDS = ["one_read", "quick_typing", "held_key", "code_between_keys", "code_with
 KINDS += ["paste", "unmarked_paste"]
 
 
+def take_steps(terminal, count, progress, check):
+    """After each, wait for `progress` to count the aimed keys, and `check` them. Gives them."""
+    steps, aimed = (KINDS * count)[:count], ""
+    random.Random(0).shuffle(steps)
+    terminal.wait_for(progress.format(0))
+    for seed, kind in enumerate(steps):
+        aimed += getattr(Typist(terminal, seed), kind)()
+        terminal.pause(0.3)
+        terminal.read(0)
+        terminal.wait_for(progress.format(len(aimed)), patience=30)
+        assert check(aimed), (seed, kind)
+    return aimed
+
+
 def test_what_is_stored_is_what_was_aimed():
-    posts, aimed = 12 * STEPS, ""
+    posts = 12 * STEPS
     make_project(["NHHH"] * posts)
 
-    def expected():
+    def expected(aimed):
         return {f"p{number}": LABELS[key] for number, key in enumerate(aimed, start=1)}
 
-    steps = (KINDS * STEPS)[:STEPS]
-    random.Random(0).shuffle(steps)
     with Terminal("review", "--order", "file") as terminal:
-        terminal.wait_for("List 0 of")
-        for seed, kind in enumerate(steps):
-            aimed += getattr(Typist(terminal, seed), kind)()
-            terminal.pause(0.3)
-            terminal.read(0)
-            terminal.wait_for(f"List {len(aimed):,} of", patience=30)
-            assert decided() == expected(), (seed, kind)
+        aimed = take_steps(terminal, STEPS, "List {:,} of", lambda x: decided() == expected(x))
         terminal.type(f"b1\x1b[B\r{'k' * 5}s")
         terminal.wait_for(f"List {posts:,} of")
         aimed = aimed.ljust(posts, "1")
@@ -93,7 +99,21 @@ def test_what_is_stored_is_what_was_aimed():
         terminal.type("q")
         terminal.pause(0.5)
         assert terminal.process.wait(30) == 0
-    assert decided() == expected()
+    assert decided() == expected(aimed)
+
+
+def test_the_votes_that_are_stored_are_those_that_were_aimed_and_outlast_a_kill():
+    make_project(["NHHH"] * 6 * STEPS)
+    order = order_of("ana")
+
+    def is_stored(aimed):
+        cast = zip(order, aimed, strict=False)
+        return annotated() == {("label", post): LABELS[key] for post, key in cast}
+
+    with Terminal("annotate", "--as", "ana", columns=80, rows=24) as terminal:
+        aimed = take_steps(terminal, STEPS // 2, "as ana  {:,} of", is_stored)
+    assert is_stored(aimed)
+    assert order_of("ana") == order[len(aimed) :]
 
 
 def test_each_question_takes_only_the_keys_that_were_aimed_at_it():

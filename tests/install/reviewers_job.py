@@ -30,7 +30,12 @@ def decided(db):
         return project.stats()["adjudicated"]
 
 
-def decide_on_the_screen(command, db):
+def voted(db):
+    with hsadjudicate.open(db) as project:
+        return int((project.votes().rater == "ana").sum())
+
+
+def answer_on_the_screen(command, db, count=decided):
     master, slave = pty.openpty()
     arguments = [sys.executable, "-m", "hsadjudicate", command, "--db", db, "--as", "ana"]
     ends = {"stdin": slave, "stdout": slave, "stderr": slave}
@@ -50,8 +55,8 @@ def decide_on_the_screen(command, db):
 
     try:
         press_until(b"", lambda: b"OFFN" in shown)
-        before = decided(db)
-        press_until(b"1", lambda: decided(db) > before)
+        before = count(db)
+        press_until(b"1", lambda: count(db) > before)
         press_until(b"q", lambda: process.poll() is not None)
         assert process.returncode == 0
     finally:
@@ -60,9 +65,9 @@ def decide_on_the_screen(command, db):
 
 
 def review_the_demo():
-    decide_on_the_screen("demo", "demo.db")
+    answer_on_the_screen("demo", "demo.db")
     run("backup copy.db --db demo.db")
-    decide_on_the_screen("review", "copy.db")
+    answer_on_the_screen("review", "copy.db")
     before = decided("demo.db")
     run("merge copy.db --db demo.db")
     assert decided("demo.db") > before
@@ -74,6 +79,14 @@ def review_the_demo():
     for report in ("report.md", "report.html"):
         run(f"report {report} --db demo.db")
         assert "unitary/toxic-bert" in Path(report).read_text("utf-8")
+
+
+def annotate_a_copy():
+    run("backup team.db --db demo.db")
+    run("assign ana --per-post 1 --sample 20 --format db --out copies --db team.db")
+    answer_on_the_screen("annotate", "copies/ana.db", voted)
+    run("merge copies/ana.db --db team.db")
+    assert voted("team.db") == voted("copies/ana.db")
 
 
 def export_and_import():
@@ -126,6 +139,7 @@ def be_told_what_to_install():
 
 if __name__ == "__main__":
     review_the_demo()
+    annotate_a_copy()
     export_and_import()
     fetch_and_decide()
     ask_a_server()

@@ -11,7 +11,7 @@ from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.posts import get_posts
 from hsadjudicate.tui import screen
-from hsadjudicate.tui.app import ReviewApp
+from hsadjudicate.tui.app import LabellingApp
 from hsadjudicate.tui.pane import Pane
 from hsadjudicate.tui.settings import Settings
 from tests.sample import DB
@@ -42,7 +42,7 @@ class Reviewer:
     async def settle(self):
         """Wait until the panes have the sizes that they asked for, and are drawn at them."""
         sizes = None
-        while sizes != (sizes := [pane.size for pane in self.app.review.query(Pane)]):
+        while sizes != (sizes := [pane.size for pane in self.app.main.query(Pane)]):
             await self.pilot.pause()
 
     async def hold(self, key, repeats=12, gap=1 / 30):
@@ -78,9 +78,9 @@ class Reviewer:
 
     def pane(self, name):
         """The summary is read from the panels, where they stand in its place."""
-        pane = self.app.review.query_one(f"#{name}")
+        pane = self.app.main.query_one(f"#{name}")
         if name == "summary" and not pane.display:
-            pane = self.app.review.query_one("#figures")
+            pane = self.app.main.query_one("#figures")
         return "\n".join(pane.render_line(y).text for y in range(pane.size.height))
 
     def line(self, start, pane="figures"):
@@ -112,12 +112,17 @@ def reviewing(monkeypatch):
         settings=None,
         show=(),
         figures=False,
+        annotate=None,
         **conditions,
     ):
+        """`annotate` has the keywords of that command, whose screen then opens."""
         scope = Scope(conditions.pop("split", None), conditions.pop("raters", None))
         with Project.open(DB) as project:
-            session = Session(project.store, name, scope, Filter(**conditions), blind, show)
-            async with ReviewApp(session, settings or Settings()).run_test(size=size) as pilot:
+            if annotate is None:
+                session = Session(project.store, name, scope, Filter(**conditions), blind, show)
+            else:
+                session = project.annotate(name, **annotate)
+            async with LabellingApp(session, settings or Settings()).run_test(size=size) as pilot:
                 reviewer = Reviewer(pilot, session, project.store)
                 await reviewer.sees("help")
                 if figures:

@@ -203,7 +203,7 @@ def test_bad_settings_are_explained(text, message):
 
 
 def colours(reviewer):
-    pane = reviewer.app.review.post
+    pane = reviewer.app.main.post
     return {
         colour.get_truecolor()
         for strip in pane.render_lines(pane.size.region)

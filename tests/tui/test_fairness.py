@@ -22,7 +22,7 @@ async def test_blind_hides_everything_until_a_choice_and_keeps_both_answers(revi
         assert tells(reviewer) == []
         for key in "mvbict":
             await reviewer.press(key)
-            assert reviewer.app.screen is reviewer.app.review
+            assert reviewer.app.screen is reviewer.app.main
         await reviewer.press("h")
         assert "ann2" not in reviewer.screen
         await reviewer.press("escape", "1")

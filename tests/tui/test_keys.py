@@ -91,7 +91,7 @@ async def test_a_quick_run_passes_through_dialogs_in_order(reviewing, monkeypatc
     async with reviewing() as reviewer:
         await reviewer.press(*keys.split())
         assert decided() == expected
-        assert reviewer.app.screen is reviewer.app.review
+        assert reviewer.app.screen is reviewer.app.main
 
 
 async def test_keys_are_ignored_during_work_that_takes_long(reviewing, monkeypatch):

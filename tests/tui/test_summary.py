@@ -90,7 +90,7 @@ async def test_the_wrong_labels_left_are_those_of_stats_and_hidden_while_blind(r
         await reviewer.sees("Labels to change: †{value:.0f} ({low:.0f}..{high:.0f})".format(**left))
         assert "1 of the last 1" in reviewer.pane("summary")
     async with reviewing("ann2", blind=True) as reviewer:
-        while not reviewer.app.review.figures.slow.estimate:
+        while not reviewer.app.main.figures.slow.estimate:
             await reviewer.pilot.pause(0.05)
         assert not any(map(str.isdigit, reviewer.pane("summary")))
 

@@ -23,7 +23,7 @@ view have digits, unless labels hold numbers. Letters find labels, so a
 command's letter comes after a colon, on every question."""
 
 
-class Reading(Actions):
+class PostReading(Actions):
     legend: str
     """What the help ends with."""
     question_signs: str

@@ -11,7 +11,7 @@ from hsadjudicate.review.session import Session
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.tui import pages
-from hsadjudicate.tui.actions.reading import Reading
+from hsadjudicate.tui.actions.reading import PostReading
 from hsadjudicate.tui.dialogs import Menu, Notice, TextDialog
 from hsadjudicate.tui.review_screen import ReviewScreen
 
@@ -27,7 +27,7 @@ Signs
 "majority" is the accuracy of always giving the commonest label."""
 
 
-class Viewing(Reading):
+class Viewing(PostReading):
     screen: ReviewScreen
     session: Session
     legend = _LEGEND
