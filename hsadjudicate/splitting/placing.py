@@ -16,7 +16,7 @@ from hsadjudicate.splitting.groups import describe_group, join_groups
 from hsadjudicate.splitting.options import SplitOptions, split_name
 from hsadjudicate.splitting.strata import Strata
 from hsadjudicate.state.question_state import QuestionState
-from hsadjudicate.store.columns import CodedColumn, resolve_column
+from hsadjudicate.store.columns import CodedColumn
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.index import load_post_hashes
 from hsadjudicate.store.posts import find_posts, posts_with_ids
@@ -35,6 +35,13 @@ class Placing(NamedTuple):
     placed: Mask
     """The posts that it is about, be they moved or not."""
     notices: list[str]
+
+    def without_empty(self) -> tuple[list[str], Ints]:
+        """The splits that have posts, as typed if all are placed, and each post's place in them."""
+        used = {self.names[place] for place in np.flatnonzero(np.bincount(self.place))}
+        order = [*(self.splitting.shares if self.placed.all() else ()), *self.names]
+        names = [name for name in dict.fromkeys(order) if name in used]
+        return names, np.array([names.index(x) if x in used else 0 for x in self.names])[self.place]
 
 
 def _is_repeat(asked: Splitting, earlier: Splitting) -> bool:
@@ -74,13 +81,13 @@ def by_shares(
     states: Sequence[QuestionState],
     strata: Strata,
     keys: Ints,
+    columns: Sequence[CodedColumn],
     shares: Mapping[str, float],
     options: SplitOptions,
 ) -> Placing:
     """A request that was made before places only the posts that have come since."""
     state, questions = states[0], [each.question.name for each in states]
-    grouping = list(dict.fromkeys(resolve_column(store, typed) for typed in options.groups))
-    columns = [state.columns.read(store, name) for name in grouping]
+    grouping = [column.name for column in columns]
     asked = Splitting(shares, options.seed, grouping, questions, options.split, False, 0)
     standing = standing_splittings(store)
     known = max((posts for earlier, posts in standing if _is_repeat(asked, earlier)), default=0)

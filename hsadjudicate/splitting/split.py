@@ -16,6 +16,7 @@ from hsadjudicate.splitting.summary import SplitSummary
 from hsadjudicate.state.copy_groups import count_across
 from hsadjudicate.state.loading import Loaded, load_state, load_states
 from hsadjudicate.state.question_state import QuestionState
+from hsadjudicate.store.columns import resolve_column
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import count_posts, loose_copy_keys
 from hsadjudicate.store.splits import (
@@ -55,12 +56,13 @@ def _ids_to_prefix(store: Store, placing: Placing, may_prefix: bool) -> Ints:
 
 def _models_notices(store: Store, state: QuestionState, placing: Placing) -> Iterator[str]:
     named = ["--question", state.question.name] if len(store.each_question()) > 1 else []
-    if "train" not in (placing.names[place] for place in np.unique(placing.place)):
-        named += ["--fit-split", placing.names[np.bincount(placing.place).argmax()]]
+    names, after = placing.without_empty()
+    if "train" not in names:
+        named += ["--fit-split", names[np.bincount(after).argmax()]]
     for rater in state.raters:
         if fit := rater.fit:
             learned = once_in_split(store, fit.split, rater.fitted_after, state.split)
-            splits = [placing.names[place] for place in np.unique(placing.place[learned])]
+            splits = [names[place] for place in np.unique(after[learned])]
             if set(splits) - {fit.split}:
                 yield (
                     f"{rater.name} learned from posts that are now in {listed_some(splits)}, so "
@@ -78,13 +80,11 @@ def _summary(
     store: Store,
     loaded: Loaded,
     placing: Placing,
-    names: Sequence[str],
-    after: Ints,
     strata: Strata,
     keys: Ints,
     dry_run: bool,
 ) -> SplitSummary:
-    state = next(iter(loaded.values()))
+    state, (names, after) = next(iter(loaded.values())), placing.without_empty()
     included, moved = state.included(), placing.place != state.split
 
     def by_split(posts: Mask) -> dict[str, int]:
@@ -142,18 +142,17 @@ def split_posts(
         states = [load_state(each, loaded) for each in asked]
         if not len(state := states[0]):
             raise InputError("The project has no posts to split.")
-        state.in_split(options.split)  # These are refused before every text is read.
+        # Whatever was mistyped is refused before every text is read.
+        state.in_split(options.split)
+        grouping = dict.fromkeys(resolve_column(store, typed) for typed in options.groups)
+        columns = [state.columns.read(store, name) for name in grouping]
         placing = by_table(store, state, options) if options.table else None
         strata, keys = find_strata(states), loose_copy_keys(store, len(state))
-        placing = placing or by_shares(store, states, strata, keys, shares, options)
+        placing = placing or by_shares(store, states, strata, keys, columns, shares, options)
         prefixed = _ids_to_prefix(store, placing, options.prefix_ids)
-        used = {placing.names[place] for place in np.unique(placing.place)}
-        order = [*(shares if placing.placed.all() else ()), *placing.names]
-        names = [name for name in dict.fromkeys(order) if name in used]
-        after = np.array([names.index(x) if x in used else -1 for x in placing.names])[
-            placing.place
-        ]
-        summary = _summary(store, loaded, placing, names, after, strata, keys, options.dry_run)
+        if len(prefixed):
+            placing.notices.append(f"The old split goes before {counted(len(prefixed), 'id')}.")
+        summary = _summary(store, loaded, placing, strata, keys, options.dry_run)
     if options.dry_run or not (summary.moved or len(prefixed)):
         return summary
     # Before the lock, as a person may take their time to answer.
@@ -165,5 +164,7 @@ def split_posts(
         if (count_posts(store), count_splittings(store)) != (len(state), state.splittings):
             raise InputError("Another command has added or split posts meanwhile. Run this again.")
         placed_all = bool(placing.placed[state.included()].all())
-        move_posts(store, placing.splitting, state.split, names, after, prefixed, placed_all)
+        move_posts(
+            store, placing.splitting, state.split, *placing.without_empty(), prefixed, placed_all
+        )
     return summary

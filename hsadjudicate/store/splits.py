@@ -19,6 +19,8 @@ _NAMES = """(SELECT id, split, number AS post, true AS is_present FROM posts
     UNION ALL SELECT id, split, post, false FROM former_names)"""
 _PREFIXED = """coalesce((SELECT split FROM former_names WHERE post = number AND is_first), split)
     || '-' || id"""
+_AT_ONCE = 100_000
+"""SQLite keeps a copy of each page that a statement changes, and each reaches a whole index."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ def move_posts(
     store.execute_many("INSERT INTO splits VALUES (?, ?)", enumerate(names))
     kept = np.array([names.index(name) if name in names else -1 for name in old])
     is_prefixed = np.bincount(prefixed, minlength=len(after)) > 0
-    for chunk in in_chunks(np.flatnonzero((kept[before] != after) | is_prefixed)):
+    for chunk in in_chunks(np.flatnonzero((kept[before] != after) | is_prefixed), _AT_ONCE):
         store.execute(
             f"""INSERT OR IGNORE INTO former_names SELECT id, split, number,
             NOT EXISTS (SELECT 1 FROM former_names WHERE post = number)
