@@ -162,8 +162,8 @@ def test_a_tie_breaker_is_found_in_a_split_of_the_disputed_posts():
 
 
 def test_a_small_part_that_split_takes_from_chosen_posts_is_still_chosen():
-    bring(only("gold", (POSTS.m1 == 1) | (POSTS.lot0 < 0.65)), "gold", *MODELS)
-    command("split", "train=85", "test=15")
+    bring(only("gold", POSTS.lot0 < np.where(POSTS.m1 == 1, 0.85, 0.6)), "gold", *MODELS)
+    command("split", "train=87", "test=13")
     assert stats("--split=test")["original"]["kappa"]["m1"]["value"] is None
 
 
