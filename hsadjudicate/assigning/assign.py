@@ -21,7 +21,15 @@ from hsadjudicate.state.question_state import QuestionState, rater_number
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.vote_hints import shown_to_annotators
 from hsadjudicate.store import assignments
-from hsadjudicate.store.assignments import RoundDraw, pairs_in_rounds, pairs_of, post_of, rater_of
+from hsadjudicate.store.assignments import (
+    RoundDraw,
+    are_among,
+    pairs_of,
+    post_of,
+    rater_of,
+    union,
+    without,
+)
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.index import load_post_hashes
 from hsadjudicate.store.raters import StoredRater, add_person, list_everyone
@@ -35,9 +43,9 @@ def _named_people(store: Store, names: Sequence[str]) -> list[StoredRater]:
     known = {rater.id: rater for rater in list_everyone(store)}
     if not ids:
         raise InputError("Name the people who get the posts.")
-    for rater in (known[number] for number in ids if known[number].excluded):
+    if excluded := sorted(known[number].name for number in ids if known[number].excluded):
         raise InputError(
-            f'"{rater.name}" is excluded, so their votes would count nowhere. Leave the name out, '
+            f'"{excluded[0]}" is excluded, so their votes would count nowhere. Leave the name out, '
             "or run `hsadjudicate raters include`."
         )
     return sorted((known[number] for number in ids), key=lambda rater: rater.name)
@@ -103,7 +111,7 @@ class _Run:
         return held[(self.drawn & self.usable)[post_of(held)]]
 
     def undone(self) -> Ints:
-        undone = np.setdiff1d(self._assigned(), self.done, assume_unique=True)
+        undone = without(self._assigned(), self.done)
         return undone[self.usable[post_of(undone)]]
 
     def _by_number(self, pairs: Ints) -> tuple[Ints, Ints]:
@@ -129,11 +137,12 @@ class _Run:
     def _keep_begun(self) -> None:
         """A post on which a named person has a vote is theirs to finish, and no one's to repeat."""
         questions = self.store.each_question()
-        voted = np.concatenate([assignments.voted_pairs(x, self.round.id) for x in questions])
+        voted = union(*(assignments.voted_pairs(each, self.round.id) for each in questions))
         voted = voted[np.isin(rater_of(voted), self.ids) & np.isin(post_of(voted), self.posts)]
-        if self.round.id == NO_ROUND:  # `annotate` would ask again what other rounds have done.
-            voted = np.setdiff1d(voted, np.intersect1d(self._held(), pairs_in_rounds(self.store)))
-        voted = np.setdiff1d(voted, self._assigned())
+        if self.round.id == NO_ROUND:  # What another round has done is that round's assignment.
+            held = self._held()
+            voted = without(voted, held[are_among(held, assignments.pairs_in_rounds(self.store))])
+        voted = without(voted, self._assigned())
         assignments.add_assignments(self.store, self.round.id, voted)
 
     def hand_out(self) -> Ints:
@@ -165,7 +174,7 @@ class _Run:
         held = self._held()
         added, given, done = (
             np.bincount(self._by_number(pairs)[1], minlength=len(self.people)).tolist()
-            for pairs in (new, held, held[np.isin(held, self.done)])
+            for pairs in (new, held, held[are_among(held, self.done)])
         )
         for n, person in enumerate(self.people):
             yield Workload(person.name, added[n], given[n], done[n], files.get(person.id))
@@ -182,7 +191,7 @@ class _Run:
         theirs = theirs[np.isin(post_of(theirs), self.posts) & ~np.isin(rater_of(theirs), self.ids)]
         if out := [known[n].name for n in np.unique(rater_of(theirs)) if known[n].excluded]:
             yield f"Excluded, and so counted as no post's annotator: {_quoted(out)}."
-        if len(left := counting(self.store, np.setdiff1d(theirs, self.done))):
+        if len(left := counting(self.store, without(theirs, self.done))):
             names = _quoted(known[number].name for number in np.unique(rater_of(left)))
             yield (
                 f"Not named, and keeping {counted(len(left), 'post')} to do: {names}. With "
@@ -214,7 +223,7 @@ def assign(
         return AssignSummary(
             round=run.round.name,
             posts=len(run.posts),
-            handed_out=len(np.unique(post_of(new))),
+            handed_out=len(union(post_of(new))),
             per_post=options.per_post,
             people=people,
             overlap=run.overlap(),

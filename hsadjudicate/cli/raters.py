@@ -51,6 +51,8 @@ def list_(db: Path, **keywords: Any) -> None:
     header = ["rater", "role", *counts, "checkpoint"]
     say_table(header, shown[header].to_numpy().tolist(), right=range(2, 2 + len(counts)))
     tell_if_first_only(project, keywords["question"])
+    if "done" in table and keywords["question"] is None and project.question_names[1:]:
+        tell("Only done goes by every question that applies.")
     tell_next_step(project)
 
 

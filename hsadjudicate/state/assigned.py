@@ -13,11 +13,14 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.assignments import (
     RoundDraw,
     VotesOf,
+    are_among,
     assigned_pairs,
     list_draws,
     post_of,
     rater_of,
+    union,
     voted_pairs,
+    without,
 )
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import posts_without_text
@@ -38,12 +41,13 @@ def _settled(question: Store, round: int, only: VotesOf | None) -> Ints:
     closed = [
         voted_pairs(above, round, condition, only) for above, condition in ancestors(question)
     ]
-    return np.unique(np.concatenate([voted_pairs(question, round, only=only), *closed]))
+    return union(voted_pairs(question, round, only=only), *closed)
 
 
 def done_pairs(questions: Sequence[Store], round: int, only: VotesOf | None = None) -> Ints:
     """Those with an answer to each of these questions that applies."""
-    return reduce(np.intersect1d, (_settled(question, round, only) for question in questions))
+    settled = (_settled(question, round, only) for question in questions)
+    return reduce(lambda done, further: done[are_among(done, further)], settled)
 
 
 def held_pairs(store: Store, round: int, done: Ints) -> Ints:
@@ -52,7 +56,7 @@ def held_pairs(store: Store, round: int, done: Ints) -> Ints:
     The reference's votes are no annotator's work, unless it was assigned the posts.
     """
     references = [rater.id for rater in list_everyone(store) if rater.role is Role.REFERENCE]
-    return np.union1d(assigned_pairs(store, round), done[~np.isin(rater_of(done), references)])
+    return union(assigned_pairs(store, round), done[~np.isin(rater_of(done), references)])
 
 
 def counting(store: Store, pairs: Ints) -> Ints:
@@ -99,10 +103,10 @@ class Progress:
                 is_short = usable[draw.posts] & (people[draw.posts] < draw.keywords["per_post"])
                 gaps += [Gap(draw, int(is_short.sum()))] if is_short.any() else []
             if round == NO_ROUND:  # It comes last, and takes any round's votes. Each counts once.
-                held = np.setdiff1d(held, np.setdiff1d(in_rounds, given))
+                held = without(held, without(in_rounds, given))
             in_rounds = np.concatenate([in_rounds, held])
             if len(questions) < len(store.each_question()):
                 finished = done_pairs(questions, round)
             assigned += np.bincount(rater_of(held), minlength=size)
-            done += np.bincount(rater_of(held[np.isin(held, finished)]), minlength=size)
+            done += np.bincount(rater_of(held[are_among(held, finished)]), minlength=size)
         return cls(assigned, done, gaps)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import Ints
+from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.question import Condition
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import AMONG, among, in_chunks
@@ -30,6 +30,21 @@ def rater_of(pairs: Ints) -> Ints:
 
 def post_of(pairs: Ints) -> Ints:
     return pairs & 0xFFFFFFFF
+
+
+def union(*sets: Ints) -> Ints:
+    """It sorts, since numpy's own set functions hash, which is many times slower on pairs."""
+    every = np.sort(np.concatenate(sets))
+    return every[np.diff(every, prepend=-1) > 0]
+
+
+def are_among(pairs: Ints, others: Ints) -> Mask:
+    others = np.sort(others)
+    return np.searchsorted(others, pairs, "right") > np.searchsorted(others, pairs)
+
+
+def without(pairs: Ints, others: Ints) -> Ints:
+    return pairs[~are_among(pairs, others)]
 
 
 def has_assignments(store: Store) -> bool:
@@ -78,7 +93,7 @@ def posts_in_round(store: Store, round: int) -> Ints:
     """Those that it handed out, or that have a named annotator's vote in it on any question."""
     posts = """(SELECT post FROM drawn WHERE round = ?1 UNION ALL SELECT post FROM main.all_votes
         WHERE round = ?1 AND rater IN (SELECT rater FROM roles WHERE role = 'human'))"""
-    return np.unique(store.integers(["post"], posts, [round])[0])
+    return union(store.integers(["post"], posts, [round])[0])
 
 
 def _by_rater(pairs: Ints) -> Iterator[tuple[int, str]]:

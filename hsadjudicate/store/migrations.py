@@ -514,7 +514,7 @@ CREATE TABLE drawn (
 CREATE TABLE handed_files (
     -- The sheets and copies that assign wrote, so that running it again adds only what is lacking.
     path TEXT NOT NULL UNIQUE,
-    rater INTEGER NOT NULL,  -- it may have been removed since
+    rater INTEGER NOT NULL REFERENCES raters (id),
     round INTEGER NOT NULL REFERENCES rounds (id),
     contents TEXT NOT NULL,  -- a hash of its questions, guidelines and shown columns
     posts BLOB NOT NULL  -- the gaps between their numbers, as compressed 64-bit integers

@@ -171,7 +171,7 @@ def remember_if_model(store: Store, rater: int) -> None:
         _remember(store, "former_models", names)
 
 
-_WORK = ("assignments", "sheets", "voters")
+_WORK = ("assignments", "handed_files", "sheets", "voters")
 """The tables that keep a person in the project while they have no role."""
 
 

@@ -112,6 +112,13 @@ def test_further_posts_go_into_a_second_file_and_a_new_folder_gets_all_that_is_t
     assert set(on_sheet("new/ana.xlsx")) == after["ana"] - {done}
 
 
+def test_a_person_who_was_joined_into_another_keeps_their_file(project):
+    assign(project, ["ana", "Ana"], per_post=1)
+    project.merge_raters("ana", "Ana")
+    assert assign(project, ["ana"], per_post=1).files == []
+    assert progress(project) == {"ana": (0, 30)}
+
+
 def test_a_file_with_earlier_guidelines_is_pointed_out(project):
     assign(project, ["ana"], per_post=1)
     assert "other guidelines" not in " ".join(assign(project, ["ana"], per_post=1).notices)
@@ -299,6 +306,7 @@ def test_a_copy_has_the_questions_and_nothing_of_anyones_work_and_merges_home():
             cast(copy, "di", 0, "NOT", round="2")
             first = copy.final_labels().id[0]
         add_posts(project, [5])
+        project.split(["train=50", "test=50"])
         project.guidelines(define={"HATE": "Attacks a group."})
         project.rename_rater("di", "diana")
         project.merge("out/di.db")
