@@ -162,7 +162,7 @@ def test_a_tie_breaker_is_found_in_a_split_of_the_disputed_posts():
 
 
 def test_a_small_part_that_split_takes_from_chosen_posts_is_still_chosen():
-    bring(only("gold", POSTS.lot0 < np.where(POSTS.m1 == 1, 0.85, 0.6)), "gold", *MODELS)
+    bring(only("gold", POSTS.lot0 < np.where(POSTS.m1 == 1, 0.75, 0.6)), "gold", *MODELS)
     command("split", "train=87", "test=13")
     assert stats("--split=test")["original"]["kappa"]["m1"]["value"] is None
 
