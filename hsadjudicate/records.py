@@ -116,6 +116,8 @@ class Vote(NamedTuple):
     round: str = ""
     guidelines: str | None = None
     """The key of the version that it was cast under, if that is known."""
+    extra: Mapping[str, str] | None = None
+    """Its own cells, in a layout that tells them from the post's."""
 
 
 class ExportedDecision(NamedTuple):

@@ -17,7 +17,7 @@ from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.history import Event, History, Kind
 from hsadjudicate.records import SOURCES, Role
 from hsadjudicate.state.question_state import QuestionState
-from hsadjudicate.store.columns import columns_beside_answers, list_columns, varying_posts
+from hsadjudicate.store.columns import columns_beside_answers, stored_columns, varying_posts
 from hsadjudicate.store.events import events_on, list_adjudicators
 from hsadjudicate.store.export import has_why_excluded, posts_with_extras, raters_with, vote_cells
 from hsadjudicate.store.imported_files import has_unpaired_ticks
@@ -220,7 +220,8 @@ class PostTable:
             for place, asked in enumerate(questions)
         ]
         is_first = store.question == store.each_question()[0].question
-        extras = list_columns(store) if is_first else columns_beside_answers(store)
+        extras = stored_columns(store)
+        extras = extras if is_first else columns_beside_answers(store, extras)
         # Unused columns often hold the text again, a link to it or its author.
         self._extras = [] if options.no_text else extras
         varying = {name: varying_posts(store, name) for name in self._extras}

@@ -22,6 +22,8 @@ QUESTION = "question"
 """In a row for a vote or an event."""
 ROUND, GUIDELINES, COUNTS = "round", "guidelines", "counts"
 """In a row for a vote: its round's name, its guidelines' number, and whether it counts."""
+ROUND_ORDER, GUIDELINES_KEY = "round_order", "guidelines_key"
+"""The round's place among the rounds, and the name that its guidelines have in any project."""
 OF_ANNOTATOR, OF_VOTE = "annotator_", "vote_"
 """In a row for a vote, they start the names of its annotator's columns and of its own."""
 

@@ -22,6 +22,10 @@ from hsadjudicate.text import bare_name, counted, one_line
 
 ROUND_USE = "round"
 """A column's use, in the import's summary."""
+UNKNOWN_IN_ROUND = (
+    "its votes do not say who gave them, so nothing tells which of them a later round replaces. "
+    "Import it without a round, or give each round's posts a --split of their own."
+)
 
 _Found = TypeVar("_Found")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+")
@@ -126,6 +130,10 @@ class InputFile:
         """The values of --reason whose column and rater it has."""
         self.in_named_round: Callable[[str], bool] = lambda name: True
         """Whether --round is about this rater's votes."""
+        self.vote_columns: dict[str, bool] | None = None
+        """If its votes have cells of their own: whether each known one is an annotator's."""
+        self.round_order: Sequence[str] = ()
+        """Its rounds, if it says in which order they go."""
         self._rounds: dict[str, str] = {}
         self._first_spellings: dict[str, str] = {}
         self.remarks: list[str] = []

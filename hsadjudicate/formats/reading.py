@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 
 from hsadjudicate.formats import limits
-from hsadjudicate.formats.input_file import InputFile, LongIds, is_damaged, quoted
+from hsadjudicate.formats.input_file import UNKNOWN_IN_ROUND, InputFile, LongIds, is_damaged, quoted
 from hsadjudicate.formats.layouts.known import layout_of
 from hsadjudicate.formats.layouts.newest import last_only
 from hsadjudicate.formats.reasons import Reasons
@@ -21,10 +21,6 @@ _LONG_NAMES = (
     "the file does. Shorten them, or remove those columns."
 )
 _NO_ROUND = "its round is empty, so its votes have none, and count as the earliest."
-_UNKNOWN_IN_ROUND = (
-    "its votes do not say who gave them, so nothing tells which of them a later round replaces. "
-    "Import it without a round, or give each round's posts a --split of their own."
-)
 
 
 def read_records(file: InputFile, scheme: Scheme) -> Iterator[Record]:
@@ -91,7 +87,7 @@ def _in_round(file: InputFile, record: Record) -> Record:
         if vote.round or not file.in_named_round(vote.rater.name):
             votes.append(vote)
         elif vote.rater.role is Role.UNKNOWN:
-            raise file.error(record.line, _UNKNOWN_IN_ROUND)
+            raise file.error(record.line, UNKNOWN_IN_ROUND)
         else:
             votes.append(vote._replace(round=name))
     return record._replace(votes=tuple(votes[: len(record.votes)]))

@@ -1,7 +1,7 @@
 """Importing files into a project, all or nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -26,6 +26,7 @@ from hsadjudicate.importing.steps import Step, plan_steps
 from hsadjudicate.importing.summary import (
     FileSummary,
     ImportSummary,
+    column_warnings,
     overlap,
     repeats,
     rounds_met,
@@ -39,6 +40,7 @@ from hsadjudicate.state.loading import load_state
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_layout, note_answer_columns, note_unpaired_ticks
 from hsadjudicate.store.ingest import Ingest
+from hsadjudicate.store.ingest_results import ImportCounts
 from hsadjudicate.store.posts import (
     count_posts,
     get_posts,
@@ -48,6 +50,7 @@ from hsadjudicate.store.posts import (
 )
 from hsadjudicate.store.questions import list_questions, question_of
 from hsadjudicate.store.raters import list_raters
+from hsadjudicate.store.vote_columns import ROUND
 from hsadjudicate.text import bare_name, counted, listed_some
 
 FileProgress = Callable[[Path, float], None]
@@ -99,6 +102,11 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         has_hatecheck |= file.layout == HATECHECK
     require_reasons(inputs)
     stale, dropped, dropped_others = ingest.finish()
+    others = {x for file in inputs for x in file.columns if column_key(x) in file.others_columns}
+    kept = ingest.vote_columns.finish(others)
+    for at, file in enumerate(inputs):
+        _remark_on_columns(file, summaries[at].counts, {column.name for column in kept})
+        summaries[at] = replace(summaries[at], notices=tuple(file.notices))
     note_answer_columns(store, (name for file in inputs for name in columns_read(file)))
     state = load_state(store)
     # The warnings are about misread raters, and a sheet's is known.
@@ -116,7 +124,12 @@ def _take(store: Store, step: Step, progress: FileProgress) -> ImportSummary:
         raters=len(roles) - roles.count(Role.UNKNOWN),
         has_unknown_raters=Role.UNKNOWN in roles,
         overlap=overlap(state),
-        warnings=(*warnings(state, raters), *repeated),
+        warnings=(
+            *warnings(state, raters),
+            *repeated,
+            *(x for its in kept for x in column_warnings(its)),
+        ),
+        vote_columns=tuple(kept),
         repeats_texts=bool(repeated),
         changed_labels=bool(had_posts and before and before.scheme.labels != scheme.labels),
         is_one_of_several=len(store.each_question()) > 1,
@@ -179,6 +192,8 @@ def _import_file(
     matching, raters, is_empty = Matching(ingest, file), 0, True
     try:
         for batch in _batches(islice(read_records(file, scheme), most_rows)):
+            if is_empty:
+                ingest.rounds.take_order(file.round_order)
             if len(file.raters) > raters:
                 _add_raters(ingest, file, raters, alike)
                 raters = len(file.raters)
@@ -187,6 +202,7 @@ def _import_file(
                 file.has_users_ids,
                 file.layout == "table",
                 file.has_round_column,
+                file.vote_columns,
             )
             votes.update([(v.rater.name, v.spelling, v.label) for r in batch for v in r.votes])
             if UNKNOWN_RATERS in file.raters:
@@ -263,18 +279,28 @@ def _remark_on_results(ingest: Ingest, file: InputFile) -> None:
             f"Added up the votes by unknown raters on {counted(counts.added_up, 'post')} with "
             "several rows. If those rows are copies, delete them and import again with --update."
         )
-    if counts.differing_extras:
-        file.remarks.append(
-            f"In {counted(counts.differing_extras, 'row')}, an unused column differs from what "
-            f"the post already has, and the {'last' if file.options.update else 'first'} value was "
-            f"kept: {listed_some(map(quoted, counts.differing_columns))}. Such a column cannot "
-            "group or choose posts, until --update gives each post one value."
-        )
     if counts.already_decided:
         file.remarks.append(
             f"{counted(counts.already_decided, 'post')} had decisions here already, which were "
             "kept. `hsadjudicate merge` combines the decisions of two projects."
         )
+
+
+def _remark_on_columns(file: InputFile, counts: ImportCounts, of_votes: Set[str]) -> None:
+    """On those that vary within a post, and were not kept with the votes."""
+    left = {name: rows for name, rows in counts.differing_columns.items() if name not in of_votes}
+    if not left:
+        return
+    is_all = len(left) == len(counts.differing_columns)
+    rows = counts.differing_extras if is_all else max(left.values())
+    rounds = [name for name in left if column_key(name) == ROUND]
+    file.remarks.append(
+        f"In {counted(rows, 'row')}, an unused column differs from what the post already has, and "
+        f"the {'last' if file.options.update else 'first'} value was kept: "
+        f"{listed_some(map(quoted, left))}. Such a column cannot group or choose posts, until "
+        "--update gives each post one value."
+        + (f" To keep each vote's round, pass --round-column {rounds[0]}." if rounds else "")
+    )
 
 
 def _add_raters(ingest: Ingest, file: InputFile, done: int, alike: dict[str, str]) -> None:

@@ -24,7 +24,7 @@ from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.guidelines import version_numbers
-from hsadjudicate.store.ingest_results import ImportCounts
+from hsadjudicate.store.ingest_results import ImportCounts, KeptColumn
 from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import repeated_texts
 from hsadjudicate.store.raters import list_everyone
@@ -189,6 +189,36 @@ def work_done(store: Store) -> tuple[str, ...]:
     return (f"Posts done{rule}:", *(f"  {line}" for line in aligned(rows, [1]))) if rows else ()
 
 
+def column_warnings(column: KeptColumn) -> Iterator[str]:
+    name, raters = quoted(column.name), listed_some(map(quoted, column.raters))
+    if column.was_annotators:
+        yield (
+            f"An annotator now has several values in {name}, so it is kept with each vote from now "
+            "on. Earlier votes have the value that their annotator had."
+        )
+    if column.differing:
+        yield (
+            f"The stored {name} of {raters or counted(column.differing, 'vote')} was kept, though "
+            "a row has another. Pass --update to replace it."
+        )
+    elif raters:
+        yield f"The {name} of {raters} was replaced, for their earlier votes too."
+    if column.lacking:
+        yield (
+            f"Earlier imports have {counted(column.lacking, 'vote')} with no {name}. If their "
+            "files have that column, import them again."
+        )
+
+
+def _column_lines(columns: Sequence[KeptColumn]) -> Iterator[str]:
+    for whose, is_annotators in ("annotator", True), ("vote", False):
+        if names := list({x.name: None for x in columns if x.is_annotators == is_annotators}):
+            yield one_line(
+                f"Kept with each {whose}: {_some(names)}. `hsadjudicate stats --by "
+                f"{shlex.quote(names[0])}` compares the groups, and --where chooses one's votes."
+            )
+
+
 def _some(items: Sequence[str]) -> str:
     more = len(items) - _MOST_LISTED
     return ", ".join(items[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
@@ -324,6 +354,7 @@ class ImportSummary:
     left_out: int = 0
     """The question's votes that do not apply, by their rater's own answer to its parent."""
     rounds: RoundsMet | None = None
+    vote_columns: tuple[KeptColumn, ...] = ()
     further: tuple["ImportSummary", ...] = ()
     unread_questions: tuple[str, ...] = ()
     """What else the files answer, as their layouts know."""
@@ -433,6 +464,7 @@ class ImportSummary:
                 f"votes; {_span(overlap.fewest, overlap.most)} a post, {overlap.votes:,} in all."
             )
         lines += [self.rounds.line()] if self.rounds else []
+        lines += _column_lines([x for each in (self, *self.further) for x in each.vote_columns])
         lines += self._not_applying()
         if self.changed_labels:
             lines.append(one_line(f"The labels are now {listed(self.labels, 'and')}."))
@@ -453,7 +485,10 @@ class ImportSummary:
         if self.dry_run:
             return [*lines, f"Dry run: nothing was written. {self.path} would have {size}."]
         has_news = any(
-            each.changed_labels or each.changed_kind or any(x.counts.changes for x in each.files)
+            each.changed_labels
+            or each.changed_kind
+            or any(x.counts.changes for x in each.files)
+            or any(x.has_changed for x in each.vote_columns)
             for each in (self, *self.further)
         )
         news = "" if has_news else "Nothing was new. "

@@ -20,6 +20,9 @@ from hsadjudicate.text import fold, nearest, one_line
 MAX_CHARS = 50_000_000
 """Of all of a column's distinct values, which are held in memory."""
 
+OF_VOTES = "vote_columns"
+"""The setting that lists the keys of `votes.extra`."""
+
 _POSTS_AT_ONCE = 2000
 _VARYING = "varying_column:"
 _NOT_COLUMNS = {"split": " To choose a split, use --split."}
@@ -48,7 +51,7 @@ def note_columns(store: Store, extras: Iterable[tuple[int, Mapping[str, str]]]) 
     )
 
 
-def list_columns(store: Store) -> list[str]:
+def stored_columns(store: Store) -> list[str]:
     """The columns that any post has, in order of first use. It is quick at any size."""
     rows = store.rows(
         """SELECT extra FROM posts WHERE number IN (SELECT first_post FROM post_columns)
@@ -57,14 +60,26 @@ def list_columns(store: Store) -> list[str]:
     return list({name: None for (extra,) in rows for name in json.loads(extra)})
 
 
-def columns_beside_answers(store: Store) -> list[str]:
-    """`list_columns`, less those that any of several questions has read its votes from.
+def list_columns(store: Store) -> list[str]:
+    """The posts' own: not those of the votes, of which a post has only its first row's value."""
+    of_votes = {
+        *store.values("SELECT DISTINCT name FROM rater_columns"),
+        *json.loads(store.setting(OF_VOTES) or "[]"),
+        *store.values("SELECT 'round' FROM rounds WHERE id"),
+    }
+    names = stored_columns(store)
+    return [name for name in names if not (name in of_votes and store.setting(_VARYING + name))]
+
+
+def columns_beside_answers(store: Store, names: Iterable[str] | None = None) -> list[str]:
+    """These or `list_columns`, less those that any of several questions has read its votes from.
 
     An import for one question keeps the others' columns, and no decision corrects those copies.
     """
     questions = store.each_question()
     answers = {name for each in questions for name in answer_columns(each)}
-    return [name for name in list_columns(store) if len(questions) == 1 or name not in answers]
+    names = list_columns(store) if names is None else names
+    return [name for name in names if len(questions) == 1 or name not in answers]
 
 
 def resolve_column(store: Store, typed: str, others: Iterable[str] = ()) -> str:
@@ -79,6 +94,11 @@ def resolve_column(store: Store, typed: str, others: Iterable[str] = ()) -> str:
     if len(alike) == 1:
         return alike[0]
     names = list(dict.fromkeys([*names, *others]))
+    if of_votes := [x for x in stored_columns(store) if fold(x) == fold(typed) and x not in names]:
+        raise InputError(
+            f'The column "{one_line(of_votes[0])}" has several values on a post, so it describes '
+            "votes, not posts. `stats --by` and --where take it."
+        )
     known = nearest(typed, names) if names else "They have none besides their id, text and votes."
     hint = _NOT_COLUMNS.get(fold(typed), "")
     raise InputError(f'The posts have no column "{one_line(typed)}". {known}{hint}')

@@ -15,6 +15,8 @@ from hsadjudicate.store.index import Indexer, add_index, post_hash
 from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes, to_json
 from hsadjudicate.store.ingest_results import ImportCounts, UnknownPostError
 from hsadjudicate.store.ingest_rounds import IngestRounds
+from hsadjudicate.store.ingest_vote_cells import VoteCells
+from hsadjudicate.store.ingest_vote_columns import VoteColumnKeeper
 from hsadjudicate.store.log import record_exported, record_exported_marks
 from hsadjudicate.store.non_votes import note_abstentions
 from hsadjudicate.store.outcomes import count_stale
@@ -54,6 +56,8 @@ class Ingest:
         self._inferred = {rater.name for rater in raters if rater.provenance}
         self.rounds = IngestRounds(store, round_name)
         self._merger = Merger(store, update, keep_text, self._raters, self._inferred, self.rounds)
+        self._cells = VoteCells(self._raters, self.roles, self.rounds)
+        self.vote_columns = VoteColumnKeeper(store, update, self._cells)
         self._unknown = UnknownVotes(store, self._indexer.code, update)
         self.matcher = TextMatcher(store)
         # Ids and copy keys arrive in random order, so their indexes should stay in memory.
@@ -185,7 +189,8 @@ class Ingest:
         records: Sequence[Record],
         has_users_ids: bool,
         rows_are_posts: bool,
-        states_rounds: bool = False,
+        states_rounds: bool,
+        vote_columns: Mapping[str, bool] | None,
     ) -> None:
         """Most records are the first about their post, and go in without a comparison."""
         seen = self._numbers(records)
@@ -218,7 +223,9 @@ class Ingest:
             rows_are_posts,
             states_rounds,
         )
+        self.rounds.found.clear()
         idle = self._merger.merge([(seen[r.split, r.id], r) for r in later], arrival)
+        self._cells.add(seen, records, vote_columns)
         self._unknown.add(
             (seen[r.split, r.id], r, r.line in idle) for r in records if r.unknown is not None
         )
@@ -255,12 +262,13 @@ class Ingest:
             posts.append((number, split, post_id, text, kept, copy_key(text), file_id, line))
             positions, known = [], {}
             for vote in cast:
-                rater, label, spelling, probabilities, reason, its_round, version = vote
+                rater, label, spelling, probabilities, reason, its_round, version, _ = vote
                 rater_id, stored, round_id = raters[rater.name], None, NO_ROUND
                 if probabilities:
                     known[rater_id], stored = probabilities, to_json(probabilities)
-                if its_round:
+                if its_round or version:
                     round_id, version = rounds.id_of(its_round), rounds.version_of(vote)
+                version = version or ""  # sqlite3 takes several times as long to bind None.
                 votes.append(
                     (
                         number,
@@ -281,7 +289,8 @@ class Ingest:
             index.append((number, self._splits[split], pattern, score, post_hash(split, post_id)))
         self.store.execute_many("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", posts)
         self.store.execute_many(
-            f"INSERT INTO main.votes VALUES ({question:d}, {'?, ' * 10}NULL, 0)", votes
+            f"INSERT INTO main.votes VALUES ({question:d}, {'?, ' * 9}nullif(?, ''), NULL, 0)",
+            votes,
         )
         self.store.execute_many(
             f"INSERT INTO main.post_index VALUES ({question:d}, ?, ?, ?, ?, ?)", index

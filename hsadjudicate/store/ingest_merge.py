@@ -27,6 +27,7 @@ from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.store.raters import add_rater, list_raters
 from hsadjudicate.store.rounds import NO_ROUND, VoteRow, write_votes
+from hsadjudicate.store.vote_columns import ROUND
 from hsadjudicate.text import copy_key, fold
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -164,6 +165,13 @@ class Merger:
             default=(rater, NO_ROUND),
         )
 
+    def _note_round(self, number: int, post: _Post, record: Record, vote: Vote, key: _Key) -> None:
+        if not vote.round:
+            self.rounds.found[number, key[0]] = key[1]
+        # An earlier file's rounds, read as a column of the posts, would pass for this vote's.
+        elif record.round and post.extra.get(ROUND, record.round) != record.round:
+            self.columns.mark_varying(number, [ROUND])
+
     def merge(self, records: Sequence[tuple[int, Record]], arrival: Arrival) -> set[int]:
         """Takes each record with its post's number. Gives the lines that brought nothing new."""
         posts, counts, idle = self._load(records), arrival.counts, set()
@@ -178,6 +186,8 @@ class Merger:
             is_new, is_repeat = False, bool(stated) or self._is_this_imports(post.values[_TEXT])
             for given, vote in stated:
                 key = self._key(post, vote, given, arrival) if vote else _TEXT
+                if vote and key[1]:
+                    self._note_round(number, post, record, vote, key)
                 earlier = post.values.get(key)
                 in_this_import = earlier is not None and self._is_this_imports(earlier)
                 if earlier is not None and earlier.covers(given):
@@ -276,12 +286,12 @@ class _Cell(IntEnum):
     VARIES = 3
 
 
-def _is_same(one: str, other: str) -> bool:
+def value_key(value: str) -> Decimal | str:
     """A spreadsheet saves `true` as TRUE and 0.50 as 0.5, and pandas 1 as 1.0."""
     with suppress(InvalidOperation):
-        if Decimal(one) == Decimal(other):
-            return True
-    return fold(one).strip() == fold(other).strip()
+        if (number := Decimal(value)).is_finite():
+            return number
+    return fold(value).strip()
 
 
 class ColumnMerger:
@@ -312,7 +322,7 @@ class ColumnMerger:
         differing = []
         for name, value in given.items():
             old = stored.get(name, value)
-            differs = old != value and not _is_same(old, value)
+            differs = old != value and value_key(old) != value_key(value)
             if may_replace and not (cells := self._of(name, post))[post]:
                 cells[post] = _Cell.REPLACED if differs else _Cell.RESTATED
                 counts.changed_cells += old != value
@@ -321,7 +331,7 @@ class ColumnMerger:
         if differing:
             self.mark_varying(post, differing)
             counts.differing_extras += 1
-            counts.differing_columns.update(dict.fromkeys(differing))
+            counts.differing_columns.update(differing)
         if self._update:
             return {**stored, **given}
         return {**stored, **{name: value for name, value in given.items() if name not in stored}}

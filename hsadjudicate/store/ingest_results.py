@@ -71,6 +71,24 @@ class InferredRaterError(Exception):
     rater: Rater
 
 
+@dataclass(frozen=True)
+class KeptColumn:
+    """A column that an import kept with each annotator, or else with each vote.
+
+    Of those, `differing` counts the ones that keep their value though a row has another. `raters`
+    names the annotators of whom a row had another.
+    """
+
+    name: str
+    is_annotators: bool
+    has_changed: bool
+    differing: int
+    lacking: int
+    """If the column is new: the votes from earlier imports that have no value."""
+    raters: tuple[str, ...] = ()
+    was_annotators: bool = False
+
+
 @dataclass
 class ImportCounts:
     """What one file did. `repeats`, `known` and `without_vote` count records that added nothing.
@@ -89,7 +107,7 @@ class ImportCounts:
     """Values that posts from earlier files gained in unused columns."""
     changed_cells: int = 0
     differing_extras: int = 0
-    differing_columns: dict[str, None] = field(default_factory=dict)
+    differing_columns: Counter[str] = field(default_factory=Counter)
     kept_texts: int = 0
     added_up: int = 0
     repeats: int = 0

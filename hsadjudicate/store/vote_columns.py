@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hsadjudicate.store.columns import list_columns, varying_posts
+from hsadjudicate.store.columns import OF_VOTES, columns_beside_answers, list_columns
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.rounds import has_rounds, list_rounds
 from hsadjudicate.text import fold
 
 ROUND = "round"
-_OWN = "vote_columns"
 
 
 class ColumnKind(StrEnum):
@@ -48,25 +47,31 @@ def rater_columns(store: Store) -> dict[str, dict[int, str]]:
 
 
 def own_columns(store: Store) -> list[str]:
-    return list(json.loads(store.setting(_OWN) or "[]"))
+    """Less any that has since been imported as a question."""
+    return columns_beside_answers(store, json.loads(store.setting(OF_VOTES) or "[]"))
 
 
 def note_vote_columns(store: Store, names: Iterable[str]) -> None:
     """List the keys that `votes.extra` has gained. Call it while writing."""
     if (every := list(dict.fromkeys([*own_columns(store), *names]))) != own_columns(store):
-        store.set_setting(_OWN, json.dumps(every))
+        store.set_setting(OF_VOTES, json.dumps(every))
         store.advance("votes_revision")
 
 
-def list_vote_columns(store: Store) -> dict[str, ColumnKind]:
-    """Less any whose name is that of a column with one value for each post."""
+def stored_vote_columns(store: Store) -> dict[str, ColumnKind]:
     annotators = store.values("SELECT DISTINCT name FROM rater_columns ORDER BY name")
     found = dict.fromkeys(annotators, ColumnKind.ANNOTATOR)
     found |= dict.fromkeys(own_columns(store), ColumnKind.VOTE)
     if has_rounds(store):
         found = {ROUND: ColumnKind.ROUND} | {k: v for k, v in found.items() if fold(k) != ROUND}
-    of_posts = found.keys() & list_columns(store) if found else ()
-    return {k: v for k, v in found.items() if k not in of_posts or len(varying_posts(store, k))}
+    return found
+
+
+def list_vote_columns(store: Store) -> dict[str, ColumnKind]:
+    """Less any whose name is that of a column with one value for each post."""
+    found = stored_vote_columns(store)
+    of_posts = list_columns(store) if found else ()
+    return {name: kind for name, kind in found.items() if name not in of_posts}
 
 
 def find_vote_column(store: Store, typed: str) -> VoteColumn | None:

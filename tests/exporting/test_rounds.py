@@ -11,6 +11,7 @@ from tests.questions import make_posts, vote
 from tests.sample import table
 from tests.store.test_vote_log import cast
 
+FOR_IMPORT = ["round_order", "guidelines_key"]
 TODAY = ["split", "id", "text", "rater", "role", "label", "spelling", "final", "task", "worker"]
 
 
@@ -38,7 +39,7 @@ def test_a_project_without_them_gains_no_column_and_no_notice():
 
 
 def test_each_rater_is_there_once_with_the_round_and_version_of_their_latest_vote(project):
-    assert list(long()[0]) == [*TODAY, "reason", "round", "guidelines"]
+    assert list(long()[0]) == [*TODAY, "reason", "round", "guidelines", *FOR_IMPORT]
     assert brief(long(), "guidelines") == [
         ("p0", "ana", "NOT", "main", "2"),
         ("p0", "ben", "HATE", "main", "2"),
@@ -86,14 +87,14 @@ def test_annotators_and_votes_columns_come_last_and_never_without_the_text(proje
     describe(project, "label", ana="=UK")
     add_vote_column(project, "seconds", ana="12")
     rows = long("--all-questions")
-    assert list(rows[0])[-5:] == [
-        *("question", "round", "guidelines", "annotator_label", "vote_seconds")
+    assert list(rows[0])[-7:] == [
+        *("question", "round", "guidelines", "annotator_label", "vote_seconds", *FOR_IMPORT)
     ]
     assert [(x["annotator_label"], x["vote_seconds"]) for x in rows[:2]] == [
         ("'=UK", "12"),
         ("", ""),
     ]
-    assert list(long("--no-text")[0])[-3:] == ["worker", "round", "guidelines"]
+    assert list(long("--no-text")[0])[-5:] == ["worker", "round", "guidelines", *FOR_IMPORT]
     project.export("votes.parquet", long=True)
     for frame in (project.votes(), pd.read_parquet("votes.parquet")):
         assert frame.loc[0, ["guidelines", "annotator_label"]].tolist() == [2, "=UK"]

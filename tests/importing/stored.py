@@ -25,6 +25,30 @@ def rounds(db="hsadjudicate.db"):
     return {tuple(key): label for *key, label in rows}
 
 
+def of_annotators(db="hsadjudicate.db"):
+    """By column and annotator."""
+    found = {}
+    sql = "SELECT its.name, raters.name, value FROM rater_columns AS its JOIN raters ON id = rater"
+    for column, rater, value in query(sql, db):
+        found.setdefault(column, {})[rater] = value
+    return found
+
+
+def of_votes(column, db="hsadjudicate.db"):
+    """By post, rater and round. None if it is not listed as a column of the votes."""
+    if not query(
+        f"SELECT 1 FROM settings WHERE key = 'vote_columns' AND value LIKE '%{column}%'", db
+    ):
+        return None
+    rows = query(
+        f"""SELECT posts.id, raters.name, rounds.name, json_extract(vote.extra, '$.{column}')
+        FROM all_votes AS vote JOIN posts ON number = post JOIN raters ON raters.id = rater
+        JOIN rounds ON rounds.id = round""",
+        db,
+    )
+    return {tuple(key): value for *key, value in rows}
+
+
 def dump():
     with closing(sqlite3.connect("hsadjudicate.db")) as connection:
         return list(connection.iterdump())

@@ -10,6 +10,7 @@ from hsadjudicate.store.raters import add_person
 from hsadjudicate.store.rounds import add_round
 from hsadjudicate.store.vote_log import record_vote
 from tests.formats.files import json_lines, save
+from tests.formats.studies import figures
 from tests.importing.stored import alpha, answers, dump, labels_on, query, rounds
 
 CASE = Path(__file__).parent / "cases" / "20-rounds.csv"
@@ -111,6 +112,33 @@ def test_each_layout_keeps_every_round_and_adds_nothing_again(run, layout):
     for words in imports:
         assert "Nothing was new" in run("import", *words).stdout
     assert dump() == before
+
+
+@pytest.mark.parametrize("options", [(), LONG])
+def test_the_advice_and_a_guess_keep_the_rounds(run, options):
+    advice = run("import", CASE, *options, code=2).stderr.splitlines()[-2]
+    assert advice.endswith("--round-column round")
+    run("import", CASE, *options, "--guess")
+    assert rounds() == EVERY
+
+
+def test_a_guess_does_not_take_a_few_votes_of_a_second_round_for_corrections(run):
+    first = pd.concat(
+        TABLE[:12].assign(id=TABLE.id + str(n), text=TABLE.text + str(n)) for n in range(9)
+    )
+    again = first[:1].assign(round="2", label="HATE")
+    assert (
+        "--keep-last"
+        not in run("import", saved("a.csv", pd.concat([first, again])), "--guess").stdout
+    )
+    assert len(rounds()) == 109
+
+
+def test_an_earlier_files_column_does_not_pass_for_a_later_round(run):
+    run("import", saved("1.csv", TABLE[:12]), *LONG)
+    run("import", saved("2.csv", TABLE[12:]), *LONG, *BY_COLUMN)
+    assert round(figures(run, "--where", "round=2")["original"]["alpha"]["value"], 3) == 0.756
+    run("stats", "--where", "round=1", code=2)
 
 
 def test_a_frames_numbers_and_other_spellings_name_one_round():

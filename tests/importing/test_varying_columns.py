@@ -9,11 +9,11 @@ import pytest
 import hsadjudicate
 from tests.formats.files import save
 from tests.formats.studies import CASES, figures
-from tests.importing.stored import dump
+from tests.importing.stored import dump, of_annotators
 
 LONG = ("--rater-column", "annotator")
 COUNTRIES, ROUNDS = CASES / "33-annotator-country.csv", CASES / "32-rounds.csv"
-REFUSAL = 'The column "country" has several values on post "1" of split "all", so '
+REFUSAL = 'The column "country" has several values on '
 
 
 def by_country():
@@ -22,12 +22,21 @@ def by_country():
         rows.to_csv(f"{country}.csv", index=False)
 
 
+def by_country_in_columns():
+    """The same with a column for each rater, so that no row is one vote's."""
+    table = pd.read_csv(COUNTRIES)
+    for country, rows in table.assign(annotator="by_" + table.annotator).groupby("country"):
+        wide = rows.pivot_table("label", ["id", "text", "country"], "annotator", "first")
+        wide.to_csv(f"{country}.csv")
+
+
 def alpha_of_round(run, number):
     return round(figures(run, "--where", f"round={number}")["original"]["alpha"]["value"], 3)
 
 
 def is_refused(run):
-    return REFUSAL in run("stats", "--by", "country", code=2).stderr
+    """As a column of the posts."""
+    return REFUSAL in run("split", "a=50", "b=50", "--group", "country", code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -43,8 +52,10 @@ def is_refused(run):
         "release public --column country",
     ],
 )
-def test_no_command_takes_a_raters_country_for_the_posts(run, command):
-    assert "cannot group or choose posts" in run("import", COUNTRIES, *LONG).stderr
+def test_no_command_takes_one_of_several_values_for_the_posts(run, command):
+    by_country_in_columns()
+    said = run("import", "north.csv", "south.csv", "--rater", "*=by_*").stderr
+    assert "cannot group or choose posts" in said
     run("rule", "majority")
     assert REFUSAL in run(*command.split(), code=2).stderr
 
@@ -65,11 +76,14 @@ def test_it_is_found_between_files_and_imports(run, imports):
     for words in imports:
         run("import", *words.split(), *LONG)
     assert is_refused(run)
+    assert of_annotators() == {
+        "country": {"n1": "north", "n2": "north", "s1": "south", "s2": "south"}
+    }
 
 
 def test_no_figure_is_shown_under_the_wrong_round(run):
     run("import", ROUNDS, *LONG, code=2)
-    run("import", ROUNDS, *LONG, "--keep-last")
+    assert "--round-column round" in run("import", ROUNDS, *LONG, "--keep-last").stderr
     assert '"round" has several values' in run("stats", "--by", "round", code=2).stderr
 
 
@@ -110,9 +124,11 @@ def test_importing_the_file_again_teaches_an_older_project_and_then_changes_noth
     run("import", COUNTRIES, *LONG)
     with closing(sqlite3.connect("hsadjudicate.db")) as project, project:
         project.execute("DELETE FROM settings WHERE key LIKE 'varying%'")
-    run("stats", "--by", "country")
-    run("import", COUNTRIES, *LONG)
+        project.execute("DELETE FROM rater_columns")
+    run("stats", "--cluster", "country")
+    assert "Nothing was new" not in run("import", COUNTRIES, *LONG).stdout
     assert is_refused(run)
+    assert len(of_annotators()["country"]) == 4
     before = dump()
     run("import", COUNTRIES, *LONG)
     assert dump() == before
@@ -133,14 +149,16 @@ def test_an_export_says_where_a_column_varies_and_so_does_its_new_project(run, m
 def test_a_column_that_is_added_to_an_export_of_votes_is_checked_too(run):
     run("import", COUNTRIES, *LONG, "--db", "first.db")
     run("export", "votes.csv", "--long", "--db", "first.db")
-    votes = pd.read_csv("votes.csv")
+    votes = pd.read_csv("votes.csv").drop(columns="annotator_country", errors="ignore")
     votes.assign(country=votes.rater.str[0]).to_csv("added.csv", index=False)
     run("import", "added.csv")
     assert is_refused(run)
+    assert of_annotators()["country"]["s1"] == "s"
 
 
 def test_the_screen_marks_a_value_that_is_one_of_several(run):
-    run("import", COUNTRIES, *LONG)
+    by_country_in_columns()
+    run("import", "north.csv", "south.csv", "--rater", "*=by_*")
     run("import", save("topics.csv", "id,topic\n1,sport\n2,sport\n3,sport\n4,sport\n"))
     with hsadjudicate.open("hsadjudicate.db") as project:
         session = project.review(show=["country", "topic"])

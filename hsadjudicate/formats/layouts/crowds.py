@@ -85,7 +85,10 @@ def _judgments(file: InputFile, parser: VoteParser) -> Iterator[TimedRecord]:
             found = (why for why, at in marks.items() if at is not None and _is_true(cells[at]))
             return next(found, None)
 
-        yield from tool.answers(surely_answers=False, left_out=left_out)
+        # A column of that name without the underscore was uploaded with the posts.
+        has_country = "_country" in table.header and "country" not in map(fold, table.header)
+        country_at = table.header.index("_country") if has_country else None
+        yield from tool.answers(surely_answers=False, left_out=left_out, country_at=country_at)
 
 
 def _is_true(cell: str) -> bool:

@@ -27,6 +27,7 @@ _OTHER_SCALE = (
     "mean the opposite there. --map joins steps of the scale into fewer labels."
 )
 
+_GROUP = "group"
 _SETS = {
     "type": (
         *("ableist", "homophobic", "intellectual", "racist"),
@@ -106,7 +107,9 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
             file.asked = dict.fromkeys(["annotations", *_further(post)], "")
             file.columns |= dict.fromkeys(own, "label")
         answers = _answers(file, line, fields)
-        votes = tuple(_votes(parser, line, answers))
+        if groups := _groups(fields):
+            file.vote_columns = {_GROUP: True}
+        votes = tuple(_votes(parser, line, answers, groups))
         if "hard_label" in post and question == "annotations" and (scale := _scale(post)):
             has_other_scale |= any(label not in scale for _, label in answers)
         for name in ("annotators", *own, *_ABOUT_THE_VOTES):
@@ -117,6 +120,13 @@ def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         yield post_record(file, line, fields, key, votes, is_users_id=True)
     if has_other_scale:
         file.remarks.append(_OTHER_SCALE)
+
+
+def _groups(fields: Mapping[str, Any]) -> dict[str, str]:
+    """By annotator. HS-Brexit lists a code for each, and a field with that name spells it out."""
+    names, codes = _parts(fields.get("annotators")), _parts(fields.get("annotators group"))
+    pairs = zip(names, codes, strict=True) if any(codes) and len(names) == len(codes) else ()
+    return {name: cell_text(fields.get(code)) or code for name, code in pairs}
 
 
 def _text(text: object) -> object:
@@ -195,14 +205,17 @@ def _in_field(
     return [(name, label) for name, label in zip(names, chosen, strict=True) if label]
 
 
-def _votes(parser: VoteParser, line: int, answers: list[tuple[str, str]]) -> Iterator[Vote]:
+def _votes(
+    parser: VoteParser, line: int, answers: list[tuple[str, str]], groups: Mapping[str, str]
+) -> Iterator[Vote]:
     by_annotator: dict[str, list[Vote]] = defaultdict(list)
     for name, label in answers:
         by_annotator[name] += parser.named_votes(line, name, label)
-    for votes in by_annotator.values():
+    for name, votes in by_annotator.items():
         if len({vote.label for vote in votes}) > 1:
             parser.file.notice(line, _TWO_LABELS)
             continue
         if len(votes) > 1:
             parser.file.notice(line, _SAME_TWICE)
-        yield from votes[:1]
+        for vote in votes[:1]:
+            yield vote._replace(extra={_GROUP: groups[name]}) if name in groups else vote

@@ -11,17 +11,24 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.formats import reasons
 from hsadjudicate.formats.decisions import is_yes
 from hsadjudicate.formats.export_columns import (
+    COUNTS,
     DECISION,
     EXCLUDED,
     EXTRA,
     FLAGGED,
+    GUIDELINES,
+    GUIDELINES_KEY,
     IN_EVERY_EXPORT,
     IN_EVERY_VOTE_EXPORT,
     JOINER,
     LEFT_OUT,
+    OF_ANNOTATOR,
+    OF_VOTE,
     OUTCOME,
     QUESTION,
     REASON,
+    ROUND,
+    ROUND_ORDER,
     SHARE,
     TAGS,
     UNKNOWN,
@@ -29,7 +36,7 @@ from hsadjudicate.formats.export_columns import (
     VARYING,
     WHY,
 )
-from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.input_file import ROUND_USE, UNKNOWN_IN_ROUND, InputFile, quoted
 from hsadjudicate.formats.layouts import exported_questions
 from hsadjudicate.formats.layouts.counts import CountColumns
 from hsadjudicate.formats.layouts.exported_questions import ExportedQuestion
@@ -43,7 +50,7 @@ from hsadjudicate.formats.layouts.wide import (
     rater_columns,
     rows_with_votes,
 )
-from hsadjudicate.formats.options import rater_words, readings, wild_part
+from hsadjudicate.formats.options import rater_words, readings, round_name, wild_part
 from hsadjudicate.formats.table import Row, after_prefix, column_key
 from hsadjudicate.formats.vote_parser import VoteParser
 from hsadjudicate.history import EXCLUSION
@@ -75,7 +82,7 @@ _NO_ROUNDS = (
     "name those with --rater. To bring the rounds that a project has, export it with --long."
 )
 _ROLE_NAMES = {role.value: role for role in Role}
-_NOT_KEPT = ("spelling", "final", "task", "worker")
+_NOT_KEPT = ("spelling", "final", "task", "worker", GUIDELINES, COUNTS, ROUND_ORDER)
 _OURS = {*IN_EVERY_VOTE_EXPORT, *_NOT_KEPT, "text"}
 _FINAL_LEFT_OUT = (
     "a final label comes from a decision or a rule, which a row for each vote does not hold. "
@@ -421,16 +428,39 @@ def read_votes(file: InputFile, parser: VoteParser) -> Iterator[Record]:
         rows = ((posts.record(line, cells, ()), cells) for line, cells in own_rows)
         for _, group in groupby(rows, lambda row: (row[0].split, row[0].id, row[0].text)):
             of_post = list(group)
-            cast = [vote for row, cells in of_post if (vote := columns.vote(row.line, cells))]
+            cast = [vote for row, cells in of_post if (vote := columns.vote(row, cells))]
             first, cells = of_post[0]
             final = "" if final_at is None else cells[final_at].strip()
-            if final and not _follows_from(parser, first.line, final, cast):
+            if final and not _follows_from(parser, first.line, final, _latest(file, cast)):
                 file.notice(first.line, _FINAL_LEFT_OUT)
             yield first._replace(
                 votes=tuple(vote for vote in cast if vote.rater.role is not Role.UNKNOWN),
                 unknown=tuple(vote for vote in cast if vote.rater.role is Role.UNKNOWN) or None,
+                round="",
             )
             yield from (row for row, _ in of_post if row.extra != first.extra)
+
+
+def _latest(file: InputFile, votes: Sequence[Vote]) -> Sequence[Vote]:
+    """Those of a post that count."""
+    if not file.round_order:
+        return votes
+    places = {name: place for place, name in enumerate(file.round_order)}
+    in_order = sorted(votes, key=lambda vote: places.get(vote.round, -1))
+    named = {vote.rater: vote for vote in in_order if vote.rater.role is not Role.UNKNOWN}
+    return [*named.values(), *(vote for vote in votes if vote.rater.role is Role.UNKNOWN)]
+
+
+def _round_order(file: InputFile) -> list[str]:
+    """No row need have them all, and the rows may have been sorted."""
+    with open_posts(file) as table:
+        at, place_at = table.require(file.options.round_column or ROUND), table.find(ROUND_ORDER)
+        places = {
+            file.round_in(line, cells[at]): "" if place_at is None else round_name(cells[place_at])
+            for line, cells in table.rows
+        }
+    places.pop("", None)
+    return sorted(places, key=lambda name: places[name].zfill(9) if places[name] else ":")
 
 
 def _rows_of_question(posts: PostColumns) -> Iterator[Row]:
@@ -458,10 +488,10 @@ def _rows_of_question(posts: PostColumns) -> Iterator[Row]:
 
 class _VoteColumns:
     def __init__(self, posts: PostColumns) -> None:
-        table, self._parser = posts.table, posts.parser
+        table, file, self._parser = posts.table, posts.file, posts.parser
         self._rater_at = posts.assign(table.require("rater"), "rater")
         self._role_at = posts.assign(table.require("role"), "role")
-        chosen = table.file.options.label_column
+        chosen = file.options.label_column
         is_added = chosen and table.has(chosen) and column_key(chosen) not in _OURS
         label_at = table.require(chosen if chosen and is_added else "label")
         self._label_at = posts.assign(label_at, "label", holds_labels=True)
@@ -472,10 +502,34 @@ class _VoteColumns:
             for index in posts.unassigned()
             if (label := self._parser.find(after_prefix("p_", table.header[index]) or ""))
         ]
+        self._round_at = (
+            posts.round_at if file.options.round_column else posts.take(ROUND_USE, None, ROUND)
+        )
+        if self._round_at is not None:
+            file.round_order = file.found_once("order of rounds", _round_order)
+        self._key_at = posts.take("guidelines", None, GUIDELINES_KEY)
+        self._own: dict[str, int] = {}
+        file.vote_columns = {}
+        for prefix, use in (OF_ANNOTATOR, "annotator's column"), (OF_VOTE, "vote's column"):
+            for index in posts.unassigned():
+                if name := after_prefix(prefix, table.header[index]):
+                    self._own[name] = posts.assign(index, use)
+                    file.vote_columns[name] = prefix == OF_ANNOTATOR
 
-    def vote(self, line: int, cells: list[str]) -> Vote | None:
+    def vote(self, row: Record, cells: list[str]) -> Vote | None:
+        file, line = self._parser.file, row.line
         reason = "" if self._reason_at is None else cells[self._reason_at]
-        return reasons.with_reason(self._parser.file, line, self._bare_vote(line, cells), reason)
+        vote = reasons.with_reason(file, line, self._bare_vote(line, cells), reason)
+        its_round = "" if self._round_at is None else file.round_in(line, cells[self._round_at])
+        if vote and vote.rater.role is Role.UNKNOWN:
+            if its_round:
+                raise file.error(line, UNKNOWN_IN_ROUND)
+            return vote
+        key = "" if self._key_at is None else cells[self._key_at].strip()
+        extra = {**(row.extra or {}), **{name: cells[at] for name, at in self._own.items()}}
+        if vote and (its_round or key or extra):
+            return vote._replace(round=its_round, guidelines=key or None, extra=extra)
+        return vote
 
     def _bare_vote(self, line: int, cells: list[str]) -> Vote | None:
         parser, given = self._parser, cells[self._role_at]

@@ -93,10 +93,12 @@ class ToolTable:
         left_out: Callable[[list[str]], str | None] = lambda cells: None,
         prefix: str = "",
         role: Callable[[list[str]], Role] = lambda cells: Role.HUMAN,
+        country_at: int | None = None,
     ) -> Iterator[TimedRecord]:
         """Unless `surely_answers`, a column that was offered may be one of the post's own.
 
         `left_out` says why a row does not count, and `prefix` starts the post's own columns.
+        `country_at` is the column in which the tool says where the annotator was.
         """
         posts, file = self.posts, self.file
         top = list(islice(self.table.rows, ROWS_LOOKED_AT))
@@ -114,6 +116,8 @@ class ToolTable:
         for name in self._questions if surely_answers else differing:
             for at in self._questions[name][1]:
                 posts.uses.setdefault(at, "not kept")
+        if country_at is not None and posts.uses.get(country_at) == "not kept":
+            posts.uses[country_at], file.vote_columns = "annotator's country", {"country": True}
         posts.finish(prefix)
         for line, cells in chain(top, self.table.rows):
             if why := left_out(cells):
@@ -123,6 +127,9 @@ class ToolTable:
             answer = choices(cells) or ([] if any(cells[at].strip() for at in columns) else "")
             votes = self.parser.named_votes(line, cells[self.rater_at], answer, role(cells))
             record = posts.record(line, cells, votes)
+            if file.vote_columns and country_at is not None:
+                own = {**(record.extra or {}), "country": cells[country_at]}
+                record = record._replace(votes=tuple(x._replace(extra=own) for x in votes))
             time = None if self.time_at is None else cells[self.time_at]
             yield record if record.text else record._replace(text=None), time
 

@@ -32,7 +32,14 @@ from hsadjudicate.records import UNKNOWN_RATERS
 _MOST_TRIED, _MOST_RECORDS = 6, 5000
 _PLAIN_TABLES = (wide.read, long.read, counts.read, ticks.read, listed_votes.read, rater_rows.read)
 _NAMING_VOTES = ("reference", "raters", "predictions", "rater_column", "label_column")
-_NAMING_COLUMNS = (*_NAMING_VOTES, "votes_column", "id_column", "text_column", "time_column")
+_NAMING_COLUMNS = (
+    *_NAMING_VOTES,
+    "votes_column",
+    "id_column",
+    "text_column",
+    "time_column",
+    "round_column",
+)
 _MAY_BE_WRONG = (
     *("labels", "mapping", *_NAMING_COLUMNS, "counts", "out_of", "reasons", "rater_per_file"),
     *("model_per_file", "columns", "format", "sheet", "quoting"),

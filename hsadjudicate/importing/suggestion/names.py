@@ -9,6 +9,8 @@ import unicodedata
 from enum import Enum, auto
 from functools import lru_cache
 
+from hsadjudicate.formats.table import column_key
+
 
 class Sense(Enum):
     NUMBER = auto()
@@ -153,6 +155,15 @@ def names_task(name: str) -> bool:
 def names_round(name: str) -> bool:
     """A second round asks the same question again."""
     return any(re.search("round|phase", word) for word in words_in(name, Sense.TOPIC))
+
+
+def tells_rounds(name: str) -> bool:
+    """Whether it names each row's round, where label_round_2 holds one round's answers."""
+    return bool(
+        re.fullmatch(
+            r"(an+otation|label+ing)?(round|phase|wave)(id|no|number|name)?", column_key(name)
+        )
+    )
 
 
 def is_harmless(label: str) -> bool:

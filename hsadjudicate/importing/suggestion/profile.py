@@ -77,6 +77,10 @@ class Profile:
         return self.sample.find(self.given.text_column) or self.sample.text
 
     @cached_property
+    def rounds(self) -> Column | None:
+        return self.sample.find(self.given.round_column)
+
+    @cached_property
     def given_ids(self) -> list[Column]:
         chosen = self.given.id_column
         names = [chosen] if self.sample.find(chosen) else as_list(chosen)
@@ -125,7 +129,7 @@ class Profile:
         boxes = {column for family in self.boxes_by_rater for column in family.columns}
         found: list[Column] = []
         for column in self.sample.columns:
-            is_used = column in boxes or column in (self.text, *self.slot_names)
+            is_used = column in boxes or column in (self.text, self.rounds, *self.slot_names)
             is_varied = not column.is_unique or len(column.cells) <= 3
             is_free = is_varied and not (is_used or rules_out_votes(column.name))
             if (column in self.given_roles and column.may_hold_labels) or (

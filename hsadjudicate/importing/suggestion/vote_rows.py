@@ -11,7 +11,7 @@ from hsadjudicate.formats.layouts.post_columns import ID_NAMES
 from hsadjudicate.importing.suggestion import ids
 from hsadjudicate.importing.suggestion.boxes import families
 from hsadjudicate.importing.suggestion.labels import share_labels
-from hsadjudicate.importing.suggestion.names import VOTERS, Sense, senses, words_of
+from hsadjudicate.importing.suggestion.names import VOTERS, Sense, senses, tells_rounds, words_of
 from hsadjudicate.importing.suggestion.post_rows import column_for_each_rater, shape_of, tallies
 from hsadjudicate.importing.suggestion.profile import Profile, Shape
 from hsadjudicate.importing.suggestion.raters import RaterSet, beside, main_sets, rater_sets
@@ -102,6 +102,10 @@ def row_for_each_vote(table: Profile) -> list[Shape]:
         return []
     if who is None:
         return _rows_by_nobody(table, post_ids)
+    if rounds := _rounds(table, post_ids, who):
+        in_rounds = replace(table.given, round_column=rounds.name, rater_column=who.name)
+        shapes = row_for_each_vote(Profile(table.sample, in_rounds))
+        return [replace(x, options={**x.options, "round_column": rounds.name}) for x in shapes]
     shapes, found = [], _by_row(table, post_ids, who)
     is_steady = not any(_changed(table, who, shape) for shape in found if shape.is_main)
     for shape in found:
@@ -115,6 +119,21 @@ def row_for_each_vote(table: Profile) -> list[Shape]:
         options = {**shape.options, **_roles(who, shape), **changed}
         shapes.append(replace(shape, raters=raters, options=options))
     return shapes
+
+
+def _rounds(table: Profile, post_ids: Sequence[Column], who: Column) -> Column | None:
+    """The column, named like a round's, that tells a rater's rows on one post apart."""
+    given, vote = table.given, paired(table.sample.posts_by(post_ids), who.codes)
+    if given.round_column or given.keep_last or given.time_column:
+        return None
+    named = (x for x in table.sample.columns if tells_rounds(x.name))
+    return next((x for x in named if not x.is_fixed_by(vote)), None)
+
+
+def _votes_of(table: Profile, who: Column, shape: Shape) -> Ints:
+    """For each row, a number for its post, rater and round."""
+    vote, rounds = paired(table.sample.posts_by(shape.ids), who.codes), table.rounds
+    return paired(vote, rounds.codes) if rounds else vote
 
 
 def _roles(who: Column, shape: Shape) -> dict[str, Any]:
@@ -133,13 +152,13 @@ def _roles(who: Column, shape: Shape) -> dict[str, Any]:
 
 def _changed(table: Profile, who: Column, shape: Shape) -> int:
     """How many rows give a rater another answer on a post."""
-    vote, labels = paired(table.sample.posts_by(shape.ids), who.codes), shape.votes[0].codes
+    vote, labels = _votes_of(table, who, shape), shape.votes[0].codes
     return repeats(vote) - repeats(paired(vote, labels)) if len(labels) == len(vote) else 0
 
 
 def _repeats(table: Profile, who: Column, shape: Shape) -> dict[str, Any]:
     """For a few posts to which a rater gave two labels."""
-    vote, changed = paired(table.sample.posts_by(shape.ids), who.codes), _changed(table, who, shape)
+    vote, changed = _votes_of(table, who, shape), _changed(table, who, shape)
     cells = shape.votes[0].cells if table.given.multi or shape.is_set else []
     lists = sum(";" in x or len(shape.votes[0].sets.get(x, ())) > 1 for x in cells)
     is_joined = cells and not shape.family and changed >= lists  # A row for each of its labels.
