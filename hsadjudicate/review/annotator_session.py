@@ -274,15 +274,11 @@ class AnnotatorSession(Labelling):
             self._person = person
             raise
 
-    def _cast(self, key: VoteKey, answer: str, comment: str | None, visit: str = "") -> None:
-        """The vote takes any comment that waited for it."""
-        store = self._on_question
-        if waiting := waiting_comment(store, key):
-            set_waiting_comment(store, self.annotator, key, "")
-        comment = (waiting or None) if comment is None else comment
-        record_vote(
-            store, key.rater, key.post, answer, round=key.round, comment=comment, visit=visit
-        )
+    def _take_waiting(self, key: VoteKey) -> str | None:
+        """Any comment that waited for the vote which is now being written."""
+        if waiting := waiting_comment(self._on_question, key):
+            set_waiting_comment(self._on_question, self.annotator, key, "")
+        return waiting or None
 
     def vote(self, answer: object) -> Voted:
         """Answer the question in hand, and go on to the next open question or post.
@@ -302,7 +298,10 @@ class AnnotatorSession(Labelling):
                         f'Nothing was stored: your answer is of the round "{old.round}". '
                         "To change it, name that round with --round."
                     )
-                self._cast(key, label, None, visit)
+                store, comment = self._on_question, self._take_waiting(key)
+                record_vote(
+                    store, key.rater, key.post, label, round=key.round, comment=comment, visit=visit
+                )
                 own = self._read_own(row)
         if is_stale:
             raise InputError(f"Nothing was stored. {self.catch_up()}")
@@ -340,7 +339,16 @@ class AnnotatorSession(Labelling):
             store, vote = self._on_question, own.get(self.question.id)
             is_cast = bool(vote and vote.round == self.round and not has_imported_vote(store, key))
             if vote and is_cast:
-                self._cast(key, vote.label, text)
+                self._take_waiting(key)
+                record_vote(
+                    store,
+                    key.rater,
+                    key.post,
+                    vote.label,
+                    round=key.round,
+                    comment=text,
+                    guidelines=vote.guidelines,
+                )
             else:
                 set_waiting_comment(store, self.annotator, key, text)
             own = self._read_own(self.list.row)

@@ -59,10 +59,12 @@ def record_vote(
     round: int = NO_ROUND,
     comment: str | None = None,
     visit: str = "",
+    guidelines: str | None = None,
 ) -> None:
     """In place of the person's earlier answers in that round, whose comment None keeps.
 
-    Votes in a row that name the same `visit` to a post are undone together.
+    Votes in a row that name the same `visit` to a post are undone together. `guidelines` is the
+    key of the version that it was cast under, if not the one in force.
     """
     key = VoteKey(post, rater, round)
     with store.writing():
@@ -77,7 +79,7 @@ def record_vote(
             comment = "\n".join(dict.fromkeys(e.note for e in earlier.current(Kind.VOTE) if e.note))
         basis = vote_basis(store, rater, round) | {
             "text": text_hash(get_posts(store, [post])[post].text),
-            "guidelines": load_wording(store).key,
+            "guidelines": guidelines or load_wording(store).key,
             **({"visit": visit} if visit else {}),
         }
         event = Event(

@@ -164,7 +164,10 @@ def test_no_comment_is_lost(project):
     work.vote("NOT")
     work.back()
     assert work.comments() == {"label": "sarcasm?"}
+    cast_under = sql("SELECT guidelines FROM votes")
+    project.guidelines(define={"NOT": "Harmless."})
     work.comment("sarcasm")
+    assert sql("SELECT guidelines FROM votes") == cast_under
     assert (comments(project), own(work)) == ({post: "sarcasm"}, ["NOT"])
     assert work.undo().label is None
     assert comments(project) == {post: "sarcasm?"}
