@@ -1,4 +1,4 @@
-"""The tables in `data/`: the final labels and who made them, the posts with none, and the votes."""
+"""Writing the tables in `data/`, and the rows of those that have one for each post."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence

@@ -2,39 +2,32 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from hsadjudicate.corpora import CORPORA
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.asked import Asked
-from hsadjudicate.exporting.methods import ModelDescription
 from hsadjudicate.exporting.output import safe_folder, safe_output
 from hsadjudicate.exporting.procedure import procedure
 from hsadjudicate.exporting.release.answers import Answers
 from hsadjudicate.exporting.release.card import Card
+from hsadjudicate.exporting.release.card_texts import CardTexts, Describe, checked_posts
 from hsadjudicate.exporting.release.croissant import croissant
-from hsadjudicate.exporting.release.named_columns import Values, releasable_columns
+from hsadjudicate.exporting.release.named_columns import releasable_columns
+from hsadjudicate.exporting.release.notices import release_notices, release_warnings
 from hsadjudicate.exporting.release.options import ReleaseOptions
 from hsadjudicate.exporting.release.pseudonyms import Pseudonyms
-from hsadjudicate.exporting.release.question_card import TO_FILL_IN, QuestionCard
-from hsadjudicate.exporting.release.quotations import Quotations
+from hsadjudicate.exporting.release.question_card import QuestionCard
 from hsadjudicate.exporting.release.redaction import Redactor
-from hsadjudicate.exporting.release.tables import (
-    EARLIER,
-    DataWriter,
-    public_splits,
-    with_final_label,
-)
+from hsadjudicate.exporting.release.tables import DataWriter, public_splits, with_final_label
 from hsadjudicate.formats.writing import write_table
 from hsadjudicate.records import Role
 from hsadjudicate.report.questions_table import questions_table
-from hsadjudicate.scheme import DEFAULT_SCHEME
 from hsadjudicate.state.copy_groups import copies_across_splits
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.questions_table import gather_rows
@@ -43,21 +36,13 @@ from hsadjudicate.state.set_statistics import gather_any
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import list_adjudicators
 from hsadjudicate.store.export import names_on_record
-from hsadjudicate.store.guidelines import Wording, list_versions, load_wording, version_numbers
+from hsadjudicate.store.guidelines import list_versions, load_wording, version_numbers
 from hsadjudicate.store.imported_files import has_unpaired_ticks, list_imported_files
-from hsadjudicate.store.raters import StoredRater, list_raters
+from hsadjudicate.store.raters import list_raters
 from hsadjudicate.store.rounds import list_rounds
 from hsadjudicate.store.splits import list_splittings
 from hsadjudicate.store.vote_columns import ColumnKind
-from hsadjudicate.text import counted, fold, listed_some, one_line, shortened
-
-Describe = Callable[[Iterable[StoredRater]], Mapping[str, ModelDescription]]
-_OUR_DEFINITIONS = {
-    *DEFAULT_SCHEME.definitions.values(),
-    *(text for corpus in CORPORA.values() for text in corpus.definitions.values()),
-}
-_LONGEST_VALUE = 20
-"""An annotator's value of so many characters may be a short post by chance, as `female` is."""
+from hsadjudicate.text import counted, fold
 
 
 @dataclass(frozen=True)
@@ -114,71 +99,7 @@ def _redactor(store: Store, states: Sequence[QuestionState], options: ReleaseOpt
     return Redactor(people, [name for name in files if Path(name).suffix], keep)
 
 
-class _Texts(NamedTuple):
-    """What the card says of a question that a user may have had a hand in."""
-
-    wording: Wording
-    versions: Mapping[int, Wording]
-    """The other versions of the guidelines that its votes name, by number."""
-    models: Mapping[str, ModelDescription]
-
-    @classmethod
-    def of(cls, answers: Answers, describe: Describe) -> Self:
-        present = load_wording(answers.store)
-        others = {
-            answers.versions[wording.key]: wording
-            for wording, _ in list_versions(answers.store)
-            if wording.key in answers.versions and wording != present
-        }
-        return cls(present, others, describe(answers.state.raters))
-
-    def edited(self, edit: Callable[[str], str]) -> "_Texts":
-        def reworded(wording: Wording) -> Wording:
-            definitions = {
-                label: text if not text or text in _OUR_DEFINITIONS else edit(text)
-                for label, text in wording.definitions.items()
-            }
-            return Wording(definitions, edit(wording.markdown))
-
-        def redescribed(model: ModelDescription) -> ModelDescription:
-            sentences = tuple(map(edit, model.sentences))
-            return replace(
-                model, sentences=sentences, quotations=tuple(map(edit, model.quotations))
-            )
-
-        return _Texts(
-            reworded(self.wording),
-            {number: reworded(wording) for number, wording in self.versions.items()},
-            {name: redescribed(model) for name, model in self.models.items()},
-        )
-
-
-def _quotations(worded: Iterable[_Texts], others: Iterable[str]) -> Quotations:
-    texts = list(others)
-
-    def collect(text: str) -> str:
-        texts.append(text)
-        return text
-
-    for each in worded:
-        each.edited(collect)
-    return Quotations(texts)
-
-
-def _checked(data: DataWriter, worded: Iterable[_Texts], no_text: bool) -> Quotations:
-    """Check the posts, and with `no_text` find the lines that quote one."""
-    cells = (cell for values in data.votes.of_annotators.values() for cell in values.values())
-    sentences = [line for cell in cells for line in cell.splitlines() if len(line) > _LONGEST_VALUE]
-    quotations = _quotations(worded, sentences) if no_text else Quotations(())
-    data.check_posts(quotations)
-    if quotations.quoting.intersection(sentences):
-        raise InputError(
-            "An annotator's column quotes a post, so it cannot go with --no-text. Leave it out."
-        )
-    return quotations
-
-
-def _card(answers: Answers, texts: _Texts, names: Pseudonyms) -> QuestionCard:
+def _card(answers: Answers, texts: CardTexts, names: Pseudonyms) -> QuestionCard:
     """Once the tables are written."""
     store, state = answers.store, answers.state
     posts, everyone = np.flatnonzero(state.included()), range(len(state.raters))
@@ -207,67 +128,6 @@ def _copies(store: Store, original: QuestionState, public: QuestionState) -> dic
         for number, _ in public_splits(public)
         if number in released
     }
-
-
-def _warnings(card: Card, unique: Sequence[Values]) -> Iterator[str]:
-    if unique:
-        each = (
-            " with ".join(f'{name} "{shortened(value, 60)}"' for name, value in values)
-            for values in unique
-        )
-        yield one_line(
-            f"Warning: only one person has {listed_some(each, 'or')}. Whoever knows that of them "
-            "can tell their votes. Make the values broader, or leave a column out."
-        )
-    if any(card.copies.values()):
-        yield (
-            f"Warning: the splits leak. {card.copies_across} `hsadjudicate split` keeps copies "
-            "together."
-        )
-    elif card.copies_across:
-        yield card.copies_across
-
-
-def _notices(
-    card: Card,
-    questions: Sequence[Answers],
-    columns: Sequence[str],
-    redactor: Redactor,
-    quotations: Quotations,
-) -> list[str]:
-    notices = card.by_models
-    waiting = [each for each in card.questions if each.unlabelled]
-    if waiting:
-        posts = f"{counted(waiting[0].unlabelled, 'post')}, in data/unlabelled"
-        if card.questions[1:]:
-            each_one = (f"{counted(each.unlabelled, 'post')} on {each.name}" for each in waiting)
-            posts = f"{', '.join(each_one)}. Those are null, or in data/unlabelled if all are"
-        notices.append(f"No final label yet: {posts}. `hsadjudicate review` lists them.")
-    elif closed := card.rows("unlabelled"):
-        notices.append(f"Not applicable: {counted(closed, 'post')}, in data/unlabelled.")
-    if votes := sum(each.uncounted.closed for each in questions):
-        notices.append(
-            f"Left out, as the rater's own answer closes the question: {counted(votes, 'vote')}."
-        )
-    if votes := card.rows(EARLIER):
-        notices.append(
-            f"In data/{EARLIER}, as the rater answered again in a later round: "
-            f"{counted(votes, 'vote')}."
-        )
-    if columns:
-        notices.append(f"Columns left out: {listed_some(columns)}. --column adds one.")
-    if card.withheld_ids:
-        ids = counted(card.withheld_ids, "id")
-        notices.append(f"Replaced, for holding a name, a path or the post's words: {ids}.")
-    if redactor.found:
-        found = listed_some(f'"{one_line(each)[:60]}"' for each in redactor.found)
-        notices.append(f"Taken out as private: {found}. --keep-word keeps one that is not.")
-    if lines := len(quotations.quoting):
-        notices.append(f"Left out of the card for quoting a post: {counted(lines, 'line')}.")
-    notices.append(
-        f'Next, answer each "{TO_FILL_IN}" in README.md and croissant.json, then publish.'
-    )
-    return notices
 
 
 def _check(states: Sequence[QuestionState], folder: Path, key: Path | None) -> None:
@@ -310,8 +170,8 @@ def write_release(
             write_table(key, "csv", {"pseudonym": str, "name": str}, people)
         draft = drafts.enter_context(safe_folder(folder))
         data = DataWriter(questions, names, redactor, options)
-        worded = [_Texts.of(each, describe) for each in questions]
-        quotations = _checked(data, worded, options.no_text)
+        worded = [CardTexts.of(each, describe) for each in questions]
+        quotations = checked_posts(data, worded, options.no_text)
         worded = [each.edited(lambda t: redactor.clean(quotations.without(t))) for each in worded]
         tables = data.write(draft, progress)
         layouts = {file.format for file in list_imported_files(store)}
@@ -342,8 +202,8 @@ def write_release(
             if name not in data.named and (kind is ColumnKind.ANNOTATOR or not options.no_text)
         ]
     notices = [
-        *_warnings(card, data.votes.singling_out()),
-        *_notices(card, questions, left_out, redactor, quotations),
+        *release_warnings(card, data.votes.singling_out()),
+        *release_notices(card, questions, left_out, redactor, quotations),
     ]
     if data.damaged_ids and options.no_text:
         notices.insert(
