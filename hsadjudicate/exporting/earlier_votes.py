@@ -10,7 +10,7 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.exporting.asked import applying_votes
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.export import posts_voted_again
+from hsadjudicate.store.export import posts_voted_again, replaced_votes
 from hsadjudicate.store.posts import in_chunks
 from hsadjudicate.store.votes import StoredVote, repeated_votes
 
@@ -65,9 +65,13 @@ class EarlierVotes:
 
     def count(self, posts: Ints, raters: Collection[int]) -> Uncounted:
         """`raters` has the ids of those whose earlier votes are wanted."""
+        again = posts[self._again[posts]]
+        if not self._state.follow_up:  # Every vote applies, so none need be read.
+            replaced = replaced_votes(self._store, again, raters, self._state.choice)
+            return Uncounted(len(replaced), 0, np.unique(replaced).tolist())
         earlier, closed, having = 0, self._state.count_left_out(posts), []
         included = {rater.id for rater in self._state.raters}
-        for chunk in in_chunks(posts[self._again[posts]]):
+        for chunk in in_chunks(again):
             repeated = repeated_votes(self._store, chunk, self._state.choice)
             found = self._among(repeated)
             for post, votes in repeated.items():

@@ -60,6 +60,19 @@ def posts_voted_again(store: Store) -> Ints:
     return store.integers(["post"], "main.earlier_votes")[0]
 
 
+def replaced_votes(
+    store: Store, posts: Iterable[int], raters: Iterable[int], choice: VoteChoice | None
+) -> Ints:
+    """The post of each of these raters' votes that a later one, of any `choice`, has replaced."""
+    if choice is None:
+        sql = f"earlier_votes WHERE post {AMONG} AND +rater {AMONG}"
+        return store.integers(["post"], sql, [among(posts), among(raters)])[0]
+    votes, parameters = every_round_table(store, choice, among(posts))
+    sql = f"(SELECT post, count(*) AS n FROM {votes} WHERE +rater {AMONG} GROUP BY post, rater)"
+    post, cast = store.integers(["post", "n"], sql, [*parameters, among(raters)])
+    return np.repeat(post, cast - 1)
+
+
 def has_vote_events(store: Store) -> bool:
     return store.value("SELECT 1 FROM main.events WHERE kind = 'vote' LIMIT 1") is not None
 

@@ -37,9 +37,10 @@ def _read(store: Store, votes: str, parameters: list[str]) -> defaultdict[int, l
         parameters,
     )
     found = defaultdict(list)
-    for post, rater, label, spelling, stored, *rest in rows:
-        probabilities = tuple(json.loads(stored)) if stored else None
-        found[post].append(StoredVote(post, rater, label, spelling, probabilities, *rest))
+    for post, rater, label, spelling, stored, reason, name, version, extra in rows:
+        shares = tuple(json.loads(stored)) if stored else None
+        fields = (post, rater, label, spelling, shares, reason, name, version, extra, True)
+        found[post].append(StoredVote._make(fields))
     return found
 
 

@@ -56,6 +56,7 @@ def test_an_export_counts_the_earlier_votes_that_it_leaves_out(project):
 
     left_out = "Left out, as the rater answered again in a later round: "
     assert said(long=True) == [f"{left_out}2 votes. --all-rounds adds them."]
+    assert said(long=True, where={"round": ["pilot", "main"]}) == said(long=True)
     assert said(raters="ana") == [f"{left_out}1 vote. --long --all-rounds adds them."]
     assert said(long=True, all_questions=True) == [f"{left_out}4 votes. --all-rounds adds them."]
     assert said(long=True, all_rounds=True) == said(long=True, where="round=pilot") == []

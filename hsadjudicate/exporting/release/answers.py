@@ -159,11 +159,12 @@ class Answers:
             if earlier
             else applying_votes(self.store, self.state, np.array(chunk))
         )
+        # A rater's earlier votes stay in the order of their rounds.
+        order = itemgetter(0, 1) if earlier else itemgetter(0, 1, 2, 3)
         for votes in found:
             rows = (
                 (*raters[v.rater], v.label, (v.rater in self.explaining and v.reason) or "", v)
                 for v in votes
                 if v.rater in raters
             )
-            # A rater's earlier votes stay in the order of their rounds.
-            yield sorted(rows, key=itemgetter(0, 1) if earlier else itemgetter(0, 1, 2, 3))
+            yield sorted(rows, key=order)

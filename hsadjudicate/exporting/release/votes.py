@@ -101,7 +101,9 @@ class VoteRows:
         if self._has_versions:
             number = question.versions.get(vote.guidelines or "")
             yield str(number) if number else None
-        own = json.loads(vote.extra) if vote.extra and self._own else {}
+        if not (self._own or self.of_annotators):
+            return
+        own = json.loads(vote.extra or "{}")
         cells = {
             public: self._clean(own.get(name, "").strip()) for name, public in self._own.items()
         }
