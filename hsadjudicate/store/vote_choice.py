@@ -76,11 +76,9 @@ class VoteChoice:
 
     def table(self, store: Store, posts: str) -> tuple[str, list[str]]:
         """SQL that stands in for `votes` on the posts that `among` lists, and its parameters."""
-        condition, parameters = self.condition(store)
+        votes, parameters = every_round_table(store, self, posts)
         latest = "max((SELECT position FROM rounds WHERE id = round))"
-        sql = f"""(SELECT *, {latest} FROM every_vote AS vote WHERE post {AMONG} AND {condition}
-            GROUP BY post, rater)"""
-        return sql, [posts, *parameters]
+        return f"(SELECT *, {latest} FROM {votes} GROUP BY post, rater)", parameters
 
     def _by_answer(self, store: Store) -> Iterator[tuple[str, Ints]]:
         condition, parameters = self.condition(store)
@@ -116,8 +114,12 @@ class ChosenVotes(NamedTuple):
 def every_round_table(store: Store, choice: VoteChoice | None, posts: str) -> tuple[str, list[str]]:
     """`votes_table`, with the votes of earlier rounds too."""
     condition, parameters = choice.condition(store) if choice else ("true", [])
-    sql = f"(SELECT * FROM every_vote AS vote WHERE post {AMONG} AND {condition})"
-    return sql, [posts, *parameters]
+    # Grouped or sorted, a query of the view `every_vote` would read the votes on every post.
+    each = (
+        f"SELECT * FROM {table} AS vote WHERE post {AMONG} AND {condition}"
+        for table in ("votes", "earlier_votes")
+    )
+    return f"({' UNION ALL '.join(each)})", [posts, *parameters] * 2
 
 
 def votes_table(store: Store, choice: VoteChoice | None, posts: str) -> tuple[str, list[str]]:

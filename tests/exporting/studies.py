@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 from hsadjudicate.store.raters import add_person
 from hsadjudicate.store.rounds import add_round, vote_rows, write_votes
@@ -46,6 +47,13 @@ def make_rounds(db=DB):
     cast(project, "cy", 2, "HATE", "main")
     vote(project, "label", bert=["NOT"])
     return project
+
+
+def report_of(project, **keywords):
+    """Its text, without the plots, which take a second to draw."""
+    with patch("hsadjudicate.exporting.reports.draw", return_value={}):
+        project.report("report.md", **keywords)
+    return Path("report.md").read_text("utf-8").replace("\\", "")
 
 
 def describe(project, column, **values):

@@ -1,12 +1,13 @@
 """Rounds and annotators' columns in exports, DataFrames and the methods."""
 
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
 from hsadjudicate.errors import InputError
-from tests.exporting.studies import add_vote_column, describe, make_rounds
+from hsadjudicate.store.vote_choice import Term, VoteChoice
+from hsadjudicate.store.vote_columns import find_vote_column
+from hsadjudicate.store.votes import repeated_votes, votes_on
+from tests.exporting.studies import add_vote_column, describe, make_rounds, report_of
 from tests.questions import make_posts, vote
 from tests.sample import table
 from tests.store.test_vote_log import cast
@@ -116,14 +117,24 @@ def test_the_log_has_votes_with_their_round_and_is_still_known_as_a_log(project)
 
 
 def test_the_methods_tell_of_the_rounds_and_assignments_in_scope(project):
-    project.report("all.md", question="label")
     assert (
         "We assigned 2 posts among 2 annotators in round “pilot” (2 a post) and 2 posts among 4 "
         "annotators in round “main” (2 to 3 a post). Votes were cast in 2 rounds: “pilot” on 2 "
         "posts under version 1 of the guidelines and “main” on 2 posts under version 2 of the "
         "guidelines. Where an annotator voted on a post more than once, their latest vote "
         "counts."
-    ) in Path("all.md").read_text("utf-8").replace("\\", "")
-    project.report("pilot.md", question="label", where="round=pilot")
-    text = Path("pilot.md").read_text("utf-8")
+    ) in report_of(project, question="label")
+    text = report_of(project, question="label", where="round=pilot")
     assert "cast in 1 round: “pilot”" in text and "latest vote counts" not in text
+
+
+@pytest.mark.parametrize("read", [votes_on, repeated_votes])
+def test_reading_one_posts_rounds_does_not_read_every_post(read):
+    with make_posts(300) as project:
+        vote(project, "label", ana=["NOT"] * 300)
+        cast(project, "ana", 0, "HATE", "main")
+        store, steps = project.store, []
+        choice = VoteChoice((Term.of(store, find_vote_column(store, "round"), ("main",)),))
+        store.db.conn.set_progress_handler(lambda: steps.append(1), 1)
+        assert [each.label for each in read(store, [0], choice)[0]] == ["HATE"]
+    assert len(steps) < 900

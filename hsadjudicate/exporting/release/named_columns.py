@@ -9,10 +9,15 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.release.options import NO_TEXT_TAKES_NO
 from hsadjudicate.exporting.release.redaction import Redactor
 from hsadjudicate.formats.table import column_key
-from hsadjudicate.store.columns import list_columns, require_one_value, resolve_column, sample_of
+from hsadjudicate.store.columns import (
+    columns_beside_answers,
+    list_columns,
+    require_one_value,
+    resolve_column,
+    sample_of,
+)
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.export import names_on_record
-from hsadjudicate.store.imported_files import answer_columns
 from hsadjudicate.store.questions import list_questions
 from hsadjudicate.store.vote_columns import ColumnKind, find_vote_column, list_vote_columns
 
@@ -27,13 +32,11 @@ def releasable_columns(store: Store) -> dict[str, ColumnKind | None]:
     """
     questions = list_questions(store)
     kinds = dict.fromkeys(list_columns(store)) | list_vote_columns(store)
-    names = {column_key(question.name) for question in questions}
-    answers = {name for each in store.each_question() for name in answer_columns(each)}
+    asked = {column_key(question.name) for question in questions if questions[1:]}
     return {
-        name: kind
-        for name, kind in kinds.items()
-        if kind is not ColumnKind.ROUND
-        and (len(questions) == 1 or (name not in answers and column_key(name) not in names))
+        name: kinds[name]
+        for name in columns_beside_answers(store, kinds)
+        if kinds[name] is not ColumnKind.ROUND and column_key(name) not in asked
     }
 
 

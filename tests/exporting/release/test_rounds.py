@@ -10,7 +10,7 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.release.named_columns import singling_out
 from hsadjudicate.exporting.release.quotations import LEFT_OUT
 from tests.exporting.release.folders import card, everything, rows
-from tests.exporting.studies import add_vote_column, describe, make_rounds
+from tests.exporting.studies import add_vote_column, describe, make_rounds, report_of
 from tests.questions import make_posts, vote
 from tests.sample import make_project, write_csv
 from tests.store.test_vote_log import cast
@@ -187,7 +187,7 @@ def test_the_card_and_the_methods_say_how_the_splits_were_made():
         vote(project, "label", ana=["NOT"] * 10, ben=["NOT"] * 10)
         project.split({"train": 80, "ana": 20}, seed=7)
         project.release("out")
-        project.report("report.md")
+        report = report_of(project)
     said = "We divided 10 posts at random (seed 7) into train (80%) and "
     assert f"{said}split_1 (20%)" in card() and "0 (train 0, split_1: 0)" in card()
-    assert f"{said}ana (20%)" in Path("report.md").read_text("utf-8").replace("\\", "")
+    assert f"{said}ana (20%)" in report
