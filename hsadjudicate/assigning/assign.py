@@ -90,8 +90,14 @@ class _Run:
                 is_fresh[draw.posts] |= draw.round == self.round.id and "fresh" in draw.keywords
             eligible &= is_fresh
         had = int((eligible & self.drawn).sum())
-        if options.take_from and options.sample is None and 0 < had < eligible.sum():
-            self.options = options = replace(options, sample=had)  # A pilot stays a pilot.
+        is_sample = any(x.round == self.round.id and "sample" in x.keywords for x in draws)
+        stays = options.take_from or (is_sample and self.round.id != NO_ROUND)
+        if stays and options.sample is None and 0 < had < eligible.sum():
+            # Nothing takes back what is handed out, so a pilot must not grow by a slip.
+            self.options = options = replace(options, sample=had)
+            self.notices.append(
+                f"It stays a sample of {had:,}. --sample {eligible.sum()} hands out every post."
+            )
         if not eligible.any():
             scope = Scope(split=options.split, where=options.where).describe()
             fresh = ", or in an earlier round" if options.fresh else ""

@@ -101,6 +101,7 @@ class InputFile:
         self.sheet_votes: list[Record] | None = None
         """For an annotator's sheet, which is read whole beforehand, its votes on the question."""
         self._found: dict[str, Any] = {}
+        self.decoding_errors = "strict"
         self._start_reading()
         self._check_readable()
 
@@ -300,7 +301,7 @@ class InputFile:
     def lines(self, stream: IO[bytes], whole: bool = True) -> Iterator[str]:
         """Lines with their endings. Unless `whole`, a long line comes in pieces."""
         try:
-            text = io.TextIOWrapper(stream, encoding=self.options.encoding, newline="")
+            text = io.TextIOWrapper(stream, self.options.encoding, self.decoding_errors, newline="")
         except LookupError as error:
             raise InputError(
                 f"--encoding {self.options.encoding} is not a text encoding. "

@@ -1,14 +1,11 @@
 """The rows of an annotator's sheet, however a spreadsheet has saved it."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from hsadjudicate.errors import InputError
 from hsadjudicate.formats.input_file import InputFile
 from hsadjudicate.formats.layouts.sheet import COMMENT, ID, MARK, TEXT, RowMark, mark_in
-from hsadjudicate.formats.options import ImportOptions
 from hsadjudicate.formats.table import Table
 from hsadjudicate.formats.tables import file_kind
 
@@ -29,7 +26,10 @@ def tables_in(file: InputFile) -> list[InputFile]:
     """The file, ready to be read as a sheet. Someone may have copied the first worksheet."""
     kind = file_kind(file)
     if kind in _DELIMITED:
-        return [_decodable(file)]
+        # Spreadsheets save CSV in a code page unless told otherwise, and no text is kept from it.
+        lenient = file.with_options(file.options)
+        lenient.decoding_errors = "replace"
+        return [lenient]
     if kind != "xlsx" or file.options.sheet:
         return [file]
     from hsadjudicate.formats.xlsx import sheets_with_tables
@@ -40,25 +40,6 @@ def tables_in(file: InputFile) -> list[InputFile]:
     for part, name in zip(parts, names, strict=True):
         part.part = ", ".join(filter(None, (file.part, name if names[1:] else "")))
     return parts
-
-
-def _decodable(file: InputFile) -> InputFile:
-    """Unless told otherwise, Excel and LibreOffice save CSV in a code page, mostly this one.
-
-    That is safe to assume for a sheet alone, as its texts are not kept and its labels are checked.
-    """
-    if file.options.encoding != ImportOptions.encoding:
-        return file
-    try:
-        with (ahead := file.preview()).binary() as stream:
-            deque(ahead.lines(stream, whole=False), maxlen=0)
-    except InputError:
-        file = file.with_options(replace(file.options, encoding="cp1252"))
-        file.remarks.append(
-            "It is not UTF-8, so it was read as cp1252, and its comments may have lost letters. "
-            "--encoding names another."
-        )
-    return file
 
 
 def sheet_rows(table: Table) -> Iterator[SheetRow]:

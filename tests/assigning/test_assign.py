@@ -321,3 +321,11 @@ def test_a_copy_lacks_a_first_question_that_was_removed(project):
     with hsadjudicate.open("out/ana.db") as copy:
         assert list_questions(copy.store) == list_questions(project.store)
         assert len(copy.final_labels()) == 30
+
+
+def test_a_sampled_round_grows_only_by_a_larger_sample(project):
+    assign(project, round="pilot", sample=6)
+    again = assign(project, round="pilot")
+    assert (again.posts, again.handed_out) == (6, 0)
+    assert "--sample 30 hands out every post" in again.notices[0]
+    assert assign(project, round="pilot", sample=30).handed_out == 24

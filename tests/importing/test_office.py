@@ -41,14 +41,14 @@ def sheet():
     return fill(path, label=LABELS, target=[None, "1; old, poor"], comment=["naïve,\nbut fine"])
 
 
-def check_import(run, path):
+def check_import(run, path, word="naïve"):
     posts = sql("SELECT * FROM posts")
     result = run("import", path.rename(path.with_stem("returned")).parent)
     expected = [("ana", its, label) for its, label in zip(AWKWARD, LABELS, strict=True) if label]
     assert votes() == sorted([*expected, ("ana", "1234567890123456788", "1;old, poor")])
     assert {vote[3:] for vote in votes("rounds.name", "reason")} == {
         ("pilot", None),
-        ("pilot", "naïve,\nbut fine"),
+        ("pilot", f"{word},\nbut fine"),
     }
     assert sql("SELECT * FROM posts") == posts
     return result
@@ -74,7 +74,8 @@ def test_saved_as_csv_its_ids_and_posts_are_whole(run, sheet, save_as, kind, sep
 
 
 def test_saved_as_csv_with_no_choices_it_is_read(run, sheet, save_as):
-    assert "a text differs" not in check_import(run, save_as(sheet, "csv")).stderr
+    warnings = check_import(run, save_as(sheet, "csv"), "na\ufffdve").stderr
+    assert "not UTF-8" in warnings and "a text differs" not in warnings
 
 
 def test_a_csv_that_was_opened_and_saved_again_is_read(run, sheet, save_as):

@@ -181,6 +181,8 @@ def test_excels_plain_csv_is_read_although_it_loses_emoji(run):
     path.write_bytes(path.read_text("utf-8").encode("cp1252", "replace"))
     warnings = run("import", path).stderr
     assert "cp1252" in warnings and "a text differs" not in warnings
+    assert votes("reason")[0] == ("ana", "1", "NOT", "na\ufffdve")
+    run("import", path, "--update", "--encoding", "cp1252")
     assert votes("reason") == [("ana", "1", "NOT", "naïve"), ("ana", "2", "HATE", None)]
 
 

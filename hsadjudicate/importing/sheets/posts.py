@@ -15,8 +15,13 @@ _UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 _LOSSY = re.compile(r"[^!->@-~]+")
 
 
+def _is_lossy(text: str) -> bool:
+    """A CSV that is not UTF-8 has a stand-in for each character outside ASCII."""
+    return "?" in text or "\ufffd" in text
+
+
 def _text_key(text: str, is_lossy: bool) -> str:
-    """Without what spreadsheets change. A CSV that is not UTF-8 has ? for many characters."""
+    """Without what spreadsheets change."""
     return (_LOSSY if is_lossy else _UNSEEN).sub("", text)[:_CHARS_COMPARED]
 
 
@@ -30,7 +35,7 @@ def _is_rounded(cell: str, post_id: str) -> bool:
 
 def has_text_of(row: SheetRow, post: Post) -> bool:
     """Or has none."""
-    is_lossy = "?" in row.text
+    is_lossy = _is_lossy(row.text)
     return not row.text or _text_key(row.text, is_lossy) == _text_key(post.text, is_lossy)
 
 
@@ -46,7 +51,8 @@ class HandedOut:
                 self._by_text[is_lossy, _text_key(post.text, is_lossy)].add(number)
 
     def _with_text(self, text: str) -> set[int] | None:
-        return self._by_text.get(("?" in text, _text_key(text, "?" in text))) if text else None
+        is_lossy = _is_lossy(text)
+        return self._by_text.get((is_lossy, _text_key(text, is_lossy))) if text else None
 
     def _named(self, row: SheetRow) -> list[set[int]]:
         """What its id and its text each name. One that was edited or damaged names nothing."""

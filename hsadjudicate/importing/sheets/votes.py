@@ -29,6 +29,10 @@ from hsadjudicate.store.sheets import Sheet, list_sheets
 from hsadjudicate.text import counted, listed_some
 
 _MOST_PROBLEMS = 40
+_NOT_UTF8 = (
+    "The file is not UTF-8. Import the workbook with --update, or this file alone with that and "
+    "its encoding, as in --encoding cp1252."
+)
 
 
 def sheet_steps(store: Store, inputs: Sequence[InputFile], options: ImportOptions) -> list[Step]:
@@ -222,6 +226,8 @@ class _Reading:
             raise self._file.error(
                 row.number, f"only its cell under `{MARK}` told its round. Put that back."
             )
+        if "\ufffd" in comment:
+            self._file.notice(row.number, f"a comment has lost letters. {_NOT_UTF8}")
         post = self._post(row)
         for question, vote in votes.items():
             versions = {sheet.guidelines.get(question) for sheet in sheets}
@@ -234,6 +240,8 @@ class _Reading:
 
     def _vote(self, parser: VoteParser, number: int, cell: str) -> Vote | None:
         scheme = parser.scheme
+        if "\ufffd" in cell:
+            raise self._file.error(number, f"an answer has lost letters. {_NOT_UTF8}")
         if parser.blank_label and parser.is_blank_answer(number, self._rater.name, cell):
             return Vote(self._rater, parser.blank_label, BLANK)
         if scheme.multi and label_key(cell) == word_for_none(scheme):
