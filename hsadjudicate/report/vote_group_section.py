@@ -130,7 +130,9 @@ class _Section:
         header = [self.groups.column, "Posts", "People", *(["Version"] if has_versions else [])]
         notes = [] if all(own) else ["A group of one has no agreement within it."]
         if has_versions:
-            notes.append("The version is that of the guidelines, with ? where it is not known.")
+            is_unknown = any(None in each.guidelines for each in self.voters.values())
+            unknown = ", with ? where it is not known" if is_unknown else ""
+            notes.append(f"The version is that of the guidelines{unknown}.")
         if len(self.groups.largest) < self.groups.values:
             notes.append("Only the largest groups were measured. --top or --where gives others.")
         text = f"Agreement within each {self.noun}"
@@ -141,7 +143,8 @@ class _Section:
 
     def _in_words(self, change: RoundChange) -> str:
         figure, first, second = change.figures[self.key]
-        step = f"From round {self.names[change.first]} to {self.names[change.second]}"
+        noun = "round " if change.first[:1].isdigit() else ""
+        step = f"From {noun}{self.names[change.first]} to {self.names[change.second]}"
         if figure.value is None:
             return not_given(f"{step}, no change in agreement is given", figure)
         verdict = "is not shown to have changed"
@@ -271,9 +274,9 @@ def vote_group_section(results: Results | SetResults, most: int | None = None) -
     if not section.groups.largest:
         yield Paragraph("No annotator has voted on these posts, so there are no groups.")
         return
-    yield section.within()
-    yield from (*section.changes(), *section.between())
-    if section.members and not most:
+    if has_people := any(voters.names for voters in section.voters.values()):
+        yield from (section.within(), *section.changes(), *section.between())
+    if has_people and section.members and not most:
         yield section.labels()
-    if not most or not (section.members or section.comparisons.are_rounds):
+    if not (most and has_people and (section.members or section.comparisons.are_rounds)):
         yield from section.majorities()

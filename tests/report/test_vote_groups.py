@@ -270,6 +270,7 @@ def test_a_model_is_scored_against_each_majority_on_the_posts_that_they_share(co
             )
             assert kappa.get("warning") == (None if posts.all() else str(TIES))
     alone = countries.stats(by="country", raters="bert")["groups"]["north"]["majority"]
+    assert "Agreement within" not in brief(countries, "country", raters="bert")
     assert alone["kappa"] == {"bert": groups["north"]["majority"]["kappa"]["bert"]}
 
 
