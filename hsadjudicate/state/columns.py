@@ -89,15 +89,19 @@ class Columns:
         if (name, values) in self._masks:
             return
         if of_votes := find_vote_column(store, name):
-            self.of_votes[name] = of_votes
-            posts, self._voters[name, values] = Term.of(store, of_votes, values).posts_and_raters(
-                store
-            )
-            self._masks[name, values] = np.bincount(posts, minlength=self._posts)[: self._posts] > 0
+            self.keep(of_votes, values, *Term.of(store, of_votes, values).posts_and_raters(store))
         else:
             column, chosen = self._read(store, name), set(values)
             wanted = np.fromiter(map(chosen.__contains__, column.values), np.bool_)
             self._masks[name, values] = wanted[column.codes]
+
+    def keep(
+        self, column: VoteColumn, values: Values, posts: NDArray[np.int64], voters: frozenset[int]
+    ) -> None:
+        """`load` for a vote's column, from what `Term.posts_and_raters` has read."""
+        self.of_votes[column.name], self._voters[column.name, values] = column, voters
+        mask = np.bincount(posts, minlength=self._posts)[: self._posts] > 0
+        self._masks[column.name, values] = mask
 
     def voters(self, name: str, values: Values) -> frozenset[int]:
         """For one of `of_votes`: the ids of the raters who have any such vote, or are spared."""

@@ -208,9 +208,10 @@ def _with_vote_groups(
         of_group = Masi(store, cast(SetSnapshot, own.state), gathering.clusters)
         masi[group.value] = of_group.of_views(own.scope, own.posts, group.views)
     withheld = UNPAIRED_TICKS if has_unpaired_ticks(store) else None
+    everyone = results.masi.get(grouping.view, results.masi["original"])
     of_sets = [
         Doubts(own.withheld or withheld, tuple(x for x in own.caveats if x != MOVED)).with_caveats(
-            tuple({MOVED} & {*each.get(grouping.view, results.masi["original"]).caveats})
+            tuple({MOVED} & {*each.get(grouping.view, everyone).caveats})
         )
         for own, each in zip(doubts, masi.values(), strict=True)
     ]

@@ -38,8 +38,9 @@ from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.state.statistics import Gathering, measured_group
 from hsadjudicate.store.guidelines import version_numbers
-from hsadjudicate.store.rounds import guidelines_in
-from hsadjudicate.store.vote_columns import ColumnKind, VoteColumn, votes_by_value
+from hsadjudicate.store.rounds import guidelines_used
+from hsadjudicate.store.vote_choice import Term
+from hsadjudicate.store.vote_columns import ColumnKind, VoteColumn
 from hsadjudicate.text import counted, one_line
 
 MOST_GROUPS = 100
@@ -141,11 +142,16 @@ class VoteGrouping:
         self.view, self._roles = "annotators", frozenset(ANNOTATORS)
         if self._are_rounds and annotators < 2:
             self.view, self._roles = "humans", frozenset(PEOPLE)
-        votes = votes_by_value(gathering.store, column)
-        values = [x for x in ("", *column.values) if x in votes]
-        values = [x for x in values if x in by_column(scope.where).get(column.name, [x])]
-        left = iter(sorted(values, key=lambda value: -votes[value]))
-        found = (group for group in map(self._group, left) if group.people or group.annotators)
+        values = ("", *column.values)
+        votes = Term.of(gathering.store, column, values).of_each_value(gathering.store)
+        sizes = {value: len(posts) for value, (posts, _) in votes.items()}
+        asked = by_column(scope.where).get(column.name, values)
+        left = iter(sorted(filter(sizes.get, asked), key=lambda value: -sizes[value]))
+        if self._are_rounds:  # Each round's check reads the posts of those before it.
+            for value in values:
+                state.columns.keep(column, (value,), *votes[value])
+        every = (self._group(value, *votes[value]) for value in left)
+        found = (group for group in every if group.people or group.annotators)
         self.groups = list(islice(found, min(gathering.top or MOST_GROUPS, MOST_GROUPS)))
         self._values = len(self.groups) + len(list(left))
         if self._are_rounds:
@@ -157,8 +163,9 @@ class VoteGrouping:
                 *(one_line(column.name), counted(self._values, "value"), f"{len(self.groups):,}"),
             )
 
-    def _group(self, value: str) -> VoteGroup:
+    def _group(self, value: str, posts: Ints, voters: frozenset[int]) -> VoteGroup:
         store, state, name = self._gathering.store, self._gathering.state, self._column.name
+        state.columns.keep(self._column, (value,), posts, voters)
         others = tuple(pair for pair in self._gathering.scope.where if pair[0] != name)
         scope = replace(self._gathering.scope, where=(*others, (name, value)))
         scope.load(store, state if state.counting is None else state.counting)
@@ -168,17 +175,19 @@ class VoteGrouping:
             state = self._rounds.checked(with_votes(store, state, {name: (value,)}))
         return VoteGroup(value, state, scope, self._roles)
 
-    def _guidelines(self, group: VoteGroup) -> tuple[int | None, ...]:
-        if not self._are_rounds:
-            return ()
-        store, raters = self._gathering.store, [group.state.raters[n].id for n in group.people]
-        posts = None if self._gathering.scope.has_every_post else group.kept
-        numbers, keys = version_numbers(store), guidelines_in(store, group.value, raters, posts)
-        return tuple(sorted({numbers.get(key or "") for key in keys}, key=lambda x: x or 0))
-
     @cached_property
     def _versions(self) -> list[tuple[int | None, ...]]:
-        return list(map(self._guidelines, self.groups))
+        """Of the guidelines, for each group."""
+        if not self._are_rounds:
+            return [()] * len(self.groups)
+        store, in_scope = self._gathering.store, self._gathering.in_scope
+        used = guidelines_used(store, None if in_scope.all() else np.flatnonzero(in_scope))
+        numbers, found = version_numbers(store), []
+        for group in self.groups:
+            people = {group.state.raters[n].id for n in group.people}
+            keys = {key for name, rater, key in used if name == group.value and rater in people}
+            found.append(tuple(sorted({numbers.get(x or "") for x in keys}, key=lambda x: x or 0)))
+        return found
 
     def added_to(self, results: Results, position: int) -> tuple[Results, list[Doubts]]:
         """`position` is a set's member's, or 0. Also gives the doubts on each group's votes."""

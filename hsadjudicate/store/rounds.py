@@ -208,12 +208,9 @@ def replaced_posts(store: Store) -> dict[str, int]:
     )
 
 
-def guidelines_in(
-    store: Store, name: str, raters: Iterable[int], posts: Iterable[int] | None
-) -> list[str | None]:
-    """The keys of the versions that these raters' votes of a round were cast under."""
-    sql = f"""SELECT DISTINCT guidelines FROM every_vote
-        WHERE round = (SELECT id FROM rounds WHERE name = ?) AND +rater {AMONG}"""
-    if posts is None:
-        return store.values(sql, [name, among(raters)])
-    return store.values(f"{sql} AND post {AMONG}", [name, among(raters), among(posts)])
+def guidelines_used(store: Store, posts: Iterable[int] | None) -> list[tuple[str, int, str | None]]:
+    """The distinct round, rater's id and version's key of the votes on these posts, or on all."""
+    where, parameters = ("", []) if posts is None else (f"WHERE post {AMONG}", [among(posts)])
+    used = f"SELECT DISTINCT round, rater, guidelines FROM every_vote {where}"
+    sql = f"SELECT name, rater, guidelines FROM ({used}) JOIN rounds ON id = round"
+    return list(store.rows(sql, parameters))

@@ -11,9 +11,11 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import AMONG, among
 from hsadjudicate.store.rounds import list_rounds
-from hsadjudicate.store.vote_columns import ColumnKind, VoteColumn
+from hsadjudicate.store.vote_columns import ColumnKind, VoteColumn, rater_columns
 
 _RATER_BITS, _ROUND_BITS = 21, 10
+_PAIR = f"post << {_RATER_BITS} | rater"
+_CELL = "coalesce((SELECT trim(value) FROM json_each(vote.extra) WHERE key = ?), '')"
 
 
 class Term(NamedTuple):
@@ -45,19 +47,39 @@ class Term(NamedTuple):
             cell = "(SELECT value FROM rater_columns WHERE rater = raters.id AND name = ?)"
             raters = f"SELECT id FROM main.raters WHERE coalesce({cell}, '') {AMONG}"
             return f"+vote.rater IN ({raters})", [name, values]
-        cell = "(SELECT trim(value) FROM json_each(vote.extra) WHERE key = ?)"
-        return f"coalesce({cell}, '') {AMONG}", [name, values]
+        return f"{_CELL} {AMONG}", [name, values]
 
     def posts_and_raters(self, store: Store) -> tuple[Ints, frozenset[int]]:
         """The posts with such a vote on any question, repeats and all, and the raters with any."""
         has_value, parameters = self.has_value(store)
         (packed,) = store.integers(
-            [f"post << {_RATER_BITS} | rater"],
+            [_PAIR],
             f"all_votes AS vote WHERE {has_value} AND NOT +rater {AMONG}",
             [*parameters, among(self.spared)],
         )
-        raters = np.flatnonzero(np.bincount(packed % (1 << _RATER_BITS)))
-        return packed >> _RATER_BITS, self.spared | set(raters.tolist())
+        return self._unpacked(packed)
+
+    def _unpacked(self, pairs: Ints) -> tuple[Ints, frozenset[int]]:
+        raters = np.flatnonzero(np.bincount(pairs % (1 << _RATER_BITS)))
+        return pairs >> _RATER_BITS, self.spared | set(raters.tolist())
+
+    def of_each_value(self, store: Store) -> dict[str, tuple[Ints, frozenset[int]]]:
+        """`posts_and_raters` for each of its values alone, from one pass over the votes."""
+        votes, spared = f"all_votes AS vote WHERE NOT +rater {AMONG}", among(self.spared)
+        found = dict.fromkeys(self.values, np.empty(0, np.int64))
+        if self.column.kind is ColumnKind.VOTE:
+            sql = f"SELECT {_CELL}, group_concat({_PAIR}, ' ') FROM {votes} GROUP BY 1"
+            for value, pairs in store.rows(sql, [self.column.name, spared]):
+                found[value] = np.fromstring(pairs, dtype=np.int64, sep=" ")
+        else:
+            (packed,) = store.integers([f"({_PAIR}) << {_ROUND_BITS} | round"], votes, [spared])
+            pairs, key = np.divmod(packed, 1 << _ROUND_BITS)
+            value_of = {each.id: each.name for each in list_rounds(store)}
+            if self.column.kind is ColumnKind.ANNOTATOR:
+                key, value_of = pairs % (1 << _RATER_BITS), rater_columns(store)[self.column.name]
+            keys = np.array([value_of.get(n, "") for n in range(key.max(initial=0) + 1)], object)
+            found = {value: pairs[(keys == value)[key]] for value in self.values}
+        return {value: self._unpacked(found[value]) for value in self.values}
 
 
 @dataclass(frozen=True)

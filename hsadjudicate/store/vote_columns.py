@@ -1,7 +1,7 @@
 """The columns that vary within a post, and so choose votes: the round, an annotator's, a vote's."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -92,21 +92,3 @@ def find_vote_column(store: Store, typed: str) -> VoteColumn | None:
             [name],
         )
     return VoteColumn(name, kinds[name], tuple(filter(None, values)))
-
-
-def votes_by_value(store: Store, column: VoteColumn) -> Counter[str]:
-    """The annotators' votes of every round on the question, by their value in a column."""
-    annotators = "SELECT id FROM raters WHERE role IN ('human', 'unknown')"
-    own = f"every_vote WHERE +rater IN ({annotators})"
-    if column.kind is ColumnKind.VOTE:
-        cell = "(SELECT trim(value) FROM json_each(extra) WHERE key = ?)"
-        sql = f"SELECT coalesce({cell}, ''), count(*) FROM {own} GROUP BY 1"
-        return Counter(dict(store.rows(sql, [column.name])))
-    if column.kind is ColumnKind.ROUND:
-        key, values = "round", {each.id: each.name for each in list_rounds(store)}
-    else:
-        key, values = "rater", rater_columns(store)[column.name]
-    found = Counter[str]()
-    for number, votes in store.rows(f"SELECT {key}, count(*) FROM {own} GROUP BY {key}"):
-        found[values.get(number, "")] += votes
-    return found

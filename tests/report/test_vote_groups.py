@@ -17,7 +17,8 @@ from hsadjudicate.report.terminal import lines_of
 from hsadjudicate.state import vote_groups
 from hsadjudicate.store.guidelines import load_wording
 from hsadjudicate.store.raters import add_rater, list_raters, set_provenance
-from hsadjudicate.store.vote_columns import set_rater_columns
+from hsadjudicate.store.rounds import list_rounds, vote_rows, write_votes
+from hsadjudicate.store.vote_columns import note_vote_columns, set_rater_columns
 from hsadjudicate.store.votes import StoredVote
 from hsadjudicate.store.voting import put_votes
 from tests.agreement.votes import LABELS, noisy_votes
@@ -168,7 +169,8 @@ def test_two_of_five_annotators_with_unfinished_sheets_are_not_marked(project, s
         assert all(x["value"] is not None and "warning" not in x for x in figures)
 
 
-def test_plain_stats_and_the_report_tell_of_the_rounds(rounds):
+def test_plain_stats_and_the_report_tell_of_the_rounds(rounds, monkeypatch):
+    monkeypatch.setattr("hsadjudicate.exporting.reports._figures", lambda *_: {})  # They are slow.
     line = "Each rater's latest vote counts."
     assert line in brief(rounds, None) and line not in brief(rounds, None, where="round=1")
     rounds.report("out.md", raters="ana,ben")
@@ -316,3 +318,19 @@ def test_many_groups_are_capped_and_the_summary_still_fits(project, run, monkeyp
     result = run("stats", "--by=country", "--json", "--raters=person 0,person 2,person 4")
     assert json.loads(result.stdout)["by"]["left_out"] == 6
     assert "Only the 2 largest groups" in result.stderr
+
+
+def test_a_column_of_the_votes_own_has_groups_too(rounds):
+    store, device = rounds.store, {"1": "phone", "2": ""}
+    with store.writing():
+        names = {each.id: each.name for each in list_rounds(store)}
+        rows = [
+            row._replace(extra=json.dumps({"device": device[names[row.round]]}))
+            for row in vote_rows(store, range(POSTS))
+        ]
+        write_votes(store, rows)
+        note_vote_columns(store, ["device"])
+    found = rounds.stats(by="device")
+    for name, votes in (("phone", FIRST), ("", SECOND)):
+        assert found["groups"][name]["annotators"]["alpha"]["value"] == pytest.approx(alpha(votes))
+    assert found["by"]["between"][0]["cross_kappa"]["n"] == POSTS
