@@ -153,7 +153,7 @@ class VoteGrouping:
         every = (self._group(value, *votes[value]) for value in left)
         found = (group for group in every if group.people or group.annotators)
         self.groups = list(islice(found, min(gathering.top or MOST_GROUPS, MOST_GROUPS)))
-        self._values = len(self.groups) + len(list(left))
+        self._values = len(self.groups) + len(list(left))  # Those that were not looked at.
         if self._are_rounds:
             self.groups.sort(key=lambda group: values.index(group.value))
         if self._values > len(self.groups) and gathering.top is None:
@@ -215,8 +215,9 @@ class VoteGrouping:
             raters = [member.raters[n].rater for n in own.people]
             doubts.append(group.counts.soundness.of_all(raters).with_caveats(moved))
             scores = majority.measured(shared if majority in large else None, has_ties, moved)
-            names = tuple({UNKNOWN_RATERS if r.role is Role.UNKNOWN else r.name: 0 for r in raters})
-            groups.append(replace(group, voters=Voters(names, versions, views, scores)))
+            names = (UNKNOWN_RATERS if r.role is Role.UNKNOWN else r.name for r in raters)
+            voters = Voters(tuple(dict.fromkeys(names)), versions, views, scores)
+            groups.append(replace(group, voters=voters))
         found = Groups(self._column.name, groups, self._values, self.compared(members, doubts))
         return replace(results, groups=found), doubts
 

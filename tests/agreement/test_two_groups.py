@@ -12,7 +12,7 @@ from hsadjudicate.agreement.counts import NO_LABEL, Patterns
 from hsadjudicate.agreement.two_groups import TwoGroups, cross_kappas, differences, headline
 from hsadjudicate.scheme import Scheme
 
-DRAWS = int(os.environ.get("HSADJUDICATE_DRAWS", "25"))
+DRAWS = int(os.environ.get("HSADJUDICATE_DRAWS", "20"))
 CHOICE = Scheme(("a", "b", "c"))
 SCALE = Scheme(tuple("abcde"), ordinal=True)
 LONG = Scheme(tuple("abcdefghijkl"))

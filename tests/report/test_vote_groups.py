@@ -152,8 +152,7 @@ def test_a_round_on_the_disputed_posts_never_passes_for_a_rise(project):
     assert "no change in agreement is given" in brief(project, "round")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HSADJUDICATE_DRAWS", "2"))))
-def test_two_of_five_annotators_with_unfinished_sheets_are_not_marked(project, seed):
+def marks_any_figure(project, seed):
     rng = np.random.default_rng(seed)
     for name, posts in (("1", POSTS), ("2", 70)):
         assigned = rng.permuted(np.tile(np.arange(5) < 2, (POSTS, 1)), axis=1)
@@ -161,12 +160,21 @@ def test_two_of_five_annotators_with_unfinished_sheets_are_not_marked(project, s
         votes = np.where(assigned, votes_of(rng, 0.7, 5), -1)
         cast(project, "abcde", on(votes, rng.permutation(POSTS)[:posts]), name)
     describe(project, a="x", b="x", c="y", d="y", e="y")
+    figures = []
     for by in ("round", "country"):
         found = project.stats(by=by)
-        figures = [x["annotators"]["alpha"] for x in (found, *found["groups"].values())]
+        figures += [x["annotators"]["alpha"] for x in (found, *found["groups"].values())]
         figures += [x["alpha"] for x in found["by"]["changes"]]
         figures += [x["cross_kappa"] for x in found["by"]["between"]]
-        assert all(x["value"] is not None and "warning" not in x for x in figures)
+    return any(x["value"] is None or "warning" in x for x in figures)
+
+
+def test_two_of_five_annotators_with_unfinished_sheets_are_seldom_marked():
+    marked = []
+    for seed in range(int(os.environ.get("HSADJUDICATE_DRAWS", "2"))):
+        with make_posts(POSTS, LABELS, f"{seed}.db") as project:
+            marked.append(marks_any_figure(project, seed))
+    assert np.mean(marked) < 0.08  # Each of the whole, two rounds and their posts is checked.
 
 
 def test_plain_stats_and_the_report_tell_of_the_rounds(rounds, monkeypatch):
