@@ -112,7 +112,8 @@ def one_study(seed, scheme, design, posts, cluster):
 
 def coverage(scheme, design, posts, cluster=1):
     truth = one_study(DRAWS, scheme, design, 30 * posts + 300 * DRAWS, 1).value
-    found = [one_study(seed, scheme, design, posts, cluster) for seed in range(DRAWS)]
+    seeds = ([seed, len(scheme.labels), scheme.multi, cluster] for seed in range(DRAWS))
+    found = [one_study(seed, scheme, design, posts, cluster) for seed in seeds]
     return np.mean([figure.low <= truth <= figure.high for figure in found])
 
 
