@@ -67,8 +67,10 @@ def list_columns(store: Store) -> list[str]:
         *json.loads(store.setting(OF_VOTES) or "[]"),
         *store.values("SELECT 'round' FROM rounds WHERE id"),
     }
-    names = stored_columns(store)
-    return [name for name in names if not (name in of_votes and store.setting(_VARYING + name))]
+    hidden = {name for name in of_votes if store.setting(_VARYING + name)}
+    # Once a rater has voted again, the round that a post came with would mislabel the new vote.
+    hidden.update(store.values("SELECT 'round' FROM main.earlier_votes LIMIT 1"))
+    return [name for name in stored_columns(store) if name not in hidden]
 
 
 def columns_beside_answers(store: Store, names: Iterable[str] | None = None) -> list[str]:

@@ -300,4 +300,4 @@ class Ingest:
         self._next_post += len(posts)
         self.counts.new_posts.update([record.split for record in records])
         self.counts.new_votes += len(votes)
-        self.counts.new_reasons += sum(1 for vote in votes if vote[-3])
+        self.counts.new_reasons += sum(1 for each in records for vote in each.votes if vote.reason)

@@ -107,7 +107,7 @@ def test_each_layout_keeps_every_round_and_adds_nothing_again(run, layout):
         said = run("import", *words).stdout
     assert "Rounds, in order: 1, 2." in said
     assert "latest vote counts, in place of 12 earlier" in said
-    assert (rounds(), answers(), alpha(run)) == (EVERY, LATEST, 0.7556)
+    assert (rounds(), answers()) == (EVERY, LATEST)
     before = dump()
     for words in imports:
         assert "Nothing was new" in run("import", *words).stdout
@@ -119,7 +119,7 @@ def test_the_advice_and_a_guess_keep_the_rounds(run, options):
     advice = run("import", CASE, *options, code=2).stderr.splitlines()[-2]
     assert advice.endswith("--round-column round")
     run("import", CASE, *options, "--guess")
-    assert rounds() == EVERY
+    assert (rounds(), alpha(run)) == (EVERY, 0.7556)
 
 
 def test_a_guess_does_not_take_a_few_votes_of_a_second_round_for_corrections(run):
@@ -134,9 +134,16 @@ def test_a_guess_does_not_take_a_few_votes_of_a_second_round_for_corrections(run
     assert len(rounds()) == 109
 
 
-def test_an_earlier_files_column_does_not_pass_for_a_later_round(run):
+@pytest.mark.parametrize(
+    ("later", "options"),
+    [
+        (TABLE[12:].drop(columns="round"), ("--round", "2")),
+        (TABLE[12:].replace({"ana": "cy", "ben": "di"}), BY_COLUMN),
+    ],
+)
+def test_an_earlier_files_column_does_not_pass_for_a_later_round(run, later, options):
     run("import", saved("1.csv", TABLE[:12]), *LONG)
-    run("import", saved("2.csv", TABLE[12:]), *LONG, *BY_COLUMN)
+    run("import", saved("2.csv", later), *LONG, *options)
     assert round(figures(run, "--where", "round=2")["original"]["alpha"]["value"], 3) == 0.756
     run("stats", "--where", "round=1", code=2)
 

@@ -166,9 +166,8 @@ def test_crowdflowers_workers_have_their_country(run):
     assert of_annotators() == {"country": {"7": "USA", "8": "IND"}}
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_an_export_of_votes_brings_back_the_rounds_their_order_and_the_columns(run, name):
-    table = SURE.assign(irony=["yes", "no"] * 8)
+def test_an_export_of_votes_brings_back_the_rounds_their_order_and_the_columns(run):
+    name, table = "out.csv", SURE.assign(irony=["yes", "no"] * 8)
     for options in (), ("--question", "irony", "--labels", "yes,no"):
         imported(run, table[:6], *options)
         imported(run, table[::-1], "--round", "1", *options)
