@@ -18,8 +18,10 @@ from hsadjudicate.formats.options import ImportOptions, round_name
 from hsadjudicate.formats.plain import file_hash
 from hsadjudicate.question import FIRST_NAME
 from hsadjudicate.records import NAME_CHARS, Rater, Record
-from hsadjudicate.text import bare_name, counted, one_line
+from hsadjudicate.text import bare_name, counted, fold, one_line
 
+BLANKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", ".", ""}
+"""How programs and people write an empty cell. These are no answer that anyone gave."""
 ROUND_USE = "round"
 """A column's use, in the import's summary."""
 UNKNOWN_IN_ROUND = (
@@ -184,7 +186,8 @@ class InputFile:
     def round_in(self, line: int, cell: str) -> str:
         """The round that a cell names, or else that of --round, always in one spelling."""
         if (name := self._rounds.get(cell)) is None:
-            name = round_name(cell) or self.options.round or ""
+            name = round_name(cell)
+            name = (self.options.round or "") if fold(name) in BLANKS else name
             if len(name) > NAME_CHARS or "\0" in name or len(self._rounds) == limits.ROUNDS:
                 raise self.error(
                     line,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.formats import limits
-from hsadjudicate.formats.input_file import InputFile, quoted
+from hsadjudicate.formats.input_file import BLANKS, InputFile, quoted
 from hsadjudicate.formats.nested import SPANS, is_spans, members, split_cell
 from hsadjudicate.formats.options import is_pattern, rater_words, readings, wild_part
 from hsadjudicate.formats.table import ABSENT, cell_text
@@ -17,10 +17,8 @@ from hsadjudicate.text import listed, listed_some
 # Nine probabilities rounded to two places can miss 1 by this much.
 _SUM_TOLERANCE = 0.046
 _ANY_OTHER, _OTHERS_NAMED = "*", 10
-_BLANKS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "-", "–", "—", ".", ""}
-"""How programs and people write an empty cell. These are no answer that anyone gave."""
-NO_ANSWERS = {*_BLANKS, "?", "skip", "skipped"}
-NOT_ASKED = {*_BLANKS, "not applicable", "(not applicable)"}
+NO_ANSWERS = {*BLANKS, "?", "skip", "skipped"}
+NOT_ASKED = {*BLANKS, "not applicable", "(not applicable)"}
 """How studies fill in a follow-up that was not asked."""
 _NO_ANSWER = "an answer has no label, so it adds no vote."
 _NO_LABEL = f"{_NO_ANSWER} If a blank stands for a label, pass --map '=LABEL'."
@@ -212,7 +210,7 @@ class VoteParser:
 
     def _is_abstention(self, cell: str) -> bool:
         """Whether a cell that gave no vote is still an answer, as "unsure" is."""
-        is_blank = cell.strip() == "None" or label_key(cell) in _BLANKS
+        is_blank = cell.strip() == "None" or label_key(cell) in BLANKS
         return not (is_blank or self._was_not_asked(cell.strip()))
 
     def _one_label(self, line: int, spelling: str) -> str | None:

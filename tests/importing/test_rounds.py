@@ -200,8 +200,9 @@ def test_a_vote_with_no_round_repeats_any_or_else_meets_the_one_that_counts(run)
     assert anas() == {"1": "NOT", "2": "OFFN"}
 
 
-def test_an_empty_cell_is_no_round_in_any_order_unless_round_fills_it(run):
-    path = save("a.csv", "id,text,annotator,round,label\n1,a,ana,2,NOT\n1,a,ana,,HATE\n")
+@pytest.mark.parametrize("cell", ["", "NA"])
+def test_an_empty_cell_is_no_round_in_any_order_unless_round_fills_it(run, cell):
+    path = save("a.csv", f"id,text,annotator,round,label\n1,a,ana,2,NOT\n1,a,ana,{cell},HATE\n")
     assert "its round is empty" in run("import", path, *LONG, *BY_COLUMN).stderr
     assert (anas(), labels_on(1)) == ({"": "HATE", "2": "NOT"}, ["NOT"])
     run("import", path, *LONG, *BY_COLUMN, "--round", "3")
