@@ -12,6 +12,7 @@ from hsadjudicate.state.follow_ups import applying_votes
 from hsadjudicate.state.question_state import EVERY, FollowUp, QuestionState
 from hsadjudicate.state.sets import SetSnapshot
 from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.store.assignments import has_assignments
 from hsadjudicate.store.audit import load_audit
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import bulk_actions, deciding_raters
@@ -81,6 +82,7 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
         splits=list_splits(store),
         split=split if other is None else other.split,
         first_split=splits_after(store, 0, split)[1] if other is None else other.first_split,
+        is_handed_out=has_assignments(store),
         splittings=count_splittings(store),
         pattern=pattern,
         all_patterns=votes,

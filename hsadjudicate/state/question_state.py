@@ -120,6 +120,8 @@ class QuestionState(ABC):
     split: Ints
     first_split: Ints
     """The one that each post came with. A split that is gone has a number after the `splits`."""
+    is_handed_out: bool
+    """Whether `assign` gives the project's posts to annotators."""
     splittings: int
     """How often `split` has moved posts."""
     pattern: Ints
@@ -253,6 +255,22 @@ class QuestionState(ABC):
         """Per pattern: whether anyone but a model voted."""
         votes = self.patterns.of_raters([rater.role in PEOPLE for rater in self.raters])
         return np.bincount(votes.row, minlength=votes.size) > 0
+
+    @cached_property
+    def awaits_annotators(self) -> Mask:
+        """Per pattern: whether no person has voted, on a question that annotators are answering.
+
+        Studies hand out a sample of their posts, and the rest are nothing to adjudicate. A
+        follow-up that a decision opens has no annotator to wait for.
+        """
+        is_under_way = self.is_handed_out and not self.follow_up and self.has_human_vote.any()
+        return ~self.has_human_vote & bool(is_under_way)
+
+    def not_annotated(self) -> Mask:
+        """The undecided posts that `awaits_annotators`, on this question or its first ancestor."""
+        if self.parent is not None:
+            return self.parent.not_annotated()
+        return np.asarray(self.awaits_annotators[self.pattern] & ~self.marked(DECIDED))
 
     @cached_property
     def settled_by_people(self) -> Mask:

@@ -150,7 +150,7 @@ class Selector:
         A follow-up may have lost all but one of its votes, and then has no final label.
         """
         snapshot = self.snapshot
-        queued = (self._distinct > 1) | ~snapshot.has_human_vote
+        queued = ((self._distinct > 1) | ~snapshot.has_human_vote) & ~snapshot.awaits_annotators
         if snapshot.follow_up:
             queued |= ~snapshot.settled_by_votes
         return queued if snapshot.rule.min_share is None else queued & ~snapshot.settled_by_people

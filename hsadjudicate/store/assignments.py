@@ -141,6 +141,7 @@ def save_draw(store: Store, draw: RoundDraw) -> None:
         ((draw.round, number, among(chunk)) for chunk in in_chunks(np.sort(draw.posts))),
     )
     store.execute("DELETE FROM draws WHERE id NOT IN (SELECT draw FROM drawn)")
+    store.advance("votes_revision")
 
 
 class HandedFile(NamedTuple):

@@ -329,3 +329,19 @@ def test_a_sampled_round_grows_only_by_a_larger_sample(project):
     assert (again.posts, again.handed_out) == (6, 0)
     assert "--sample 30 hands out every post" in again.notices[0]
     assert assign(project, round="pilot", sample=30).handed_out == 24
+
+
+def test_posts_that_no_annotator_has_answered_are_not_queued_or_called_hard(project):
+    project.add_question("kind", ["slur", "threat"], if_="label=HATE")
+    vote(project, "label", ana=["NOT", "NOT", "NOT"], ben=["NOT", "NOT", "HATE"])
+    assert len(project.queue()) == 28
+    assign(project, sample=5)
+    assert project.queue().id.tolist() == ["p2"]
+    assert len(project.queue(disagreement="all")) == 30
+    project.decide("p0", "HATE", adjudicator="lead")
+    assert project.queue(question="kind").id.tolist() == ["p0"]
+    notices = " ".join(project.release("dataset").notices)
+    assert "27 posts. No final label yet: 1 post on label, 2 posts on kind" in notices
+    card = Path("dataset/README.md").read_text("utf-8")
+    assert "Not annotated: 27 posts" in card
+    assert "2 posts, of which 0 had conflicting decisions, 1 had votes that differed" in card

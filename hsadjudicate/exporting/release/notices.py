@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from hsadjudicate.exporting.release.answers import Answers
 from hsadjudicate.exporting.release.card import Card
 from hsadjudicate.exporting.release.named_columns import Values
@@ -39,14 +41,19 @@ def release_notices(
     quotations: Quotations,
 ) -> list[str]:
     notices = card.by_models
-    waiting = [each for each in card.questions if each.unlabelled]
-    if waiting:
-        posts = f"{counted(waiting[0].unlabelled, 'post')}, in data/unlabelled"
+    on_each = [each.state.not_annotated() for each in card.questions]
+    if awaiting := int(np.all(on_each, axis=0).sum()):
+        notices.append(
+            f"Not annotated, and published in data/unlabelled: {counted(awaiting, 'post')}."
+        )
+    left = {each.name: each.unlabelled - awaiting for each in card.questions}
+    if waiting := {name: counted(posts, "post") for name, posts in left.items() if posts}:
+        posts = f"{next(iter(waiting.values()))}, in data/unlabelled"
         if card.questions[1:]:
-            each_one = (f"{counted(each.unlabelled, 'post')} on {each.name}" for each in waiting)
+            each_one = (f"{its} on {name}" for name, its in waiting.items())
             posts = f"{', '.join(each_one)}. Those are null, or in data/unlabelled if all are"
         notices.append(f"No final label yet: {posts}. `hsadjudicate review` lists them.")
-    elif closed := card.rows("unlabelled"):
+    elif (closed := card.rows("unlabelled") - awaiting) > 0:
         notices.append(f"Not applicable: {counted(closed, 'post')}, in data/unlabelled.")
     if votes := sum(each.uncounted.closed for each in questions):
         notices.append(

@@ -340,17 +340,20 @@ class QuestionCard:
         ]
         yield PrintedTable("Final labels", ["Source", "How", "Made by", "Posts"], rows, (0, 1, 2))
         notes, sources = self.by_models, self.results.sources
-        if self.unlabelled:
+        if awaiting := int(self.state.not_annotated().sum()):
+            notes.append(f"Not annotated: {counted(awaiting, 'post')}, on which no person voted.")
+        if self.unlabelled > awaiting:
             applying = self.results.applying
-            waiting = applying.waiting if applying else 0
+            waiting = applying.waiting - awaiting if applying else 0
+            open_posts = sources["unresolved"] - waiting - awaiting
             why = [
                 f"{sources['conflict']:,} had conflicting decisions",
-                f"{sources['unresolved'] - waiting:,} had votes that differed or were too few",
+                f"{open_posts:,} had votes that differed or were too few",
             ]
             if applying:
                 why.append(f"{waiting:,} had no final label for {applying.condition.parent}")
             notes.append(
-                f"No final label: {counted(self.unlabelled, 'post')}, of which "
+                f"No final label: {counted(self.unlabelled - awaiting, 'post')}, of which "
                 f"{listed(why, 'and')}. They are likely to be the harder ones, so the labelled "
                 "posts alone may flatter a model and misstate each label's share."
             )
