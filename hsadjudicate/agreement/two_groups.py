@@ -138,19 +138,19 @@ def _within_labels(votes: Patterns, weight: Ints, scheme: Scheme) -> _Within:
     return _Within(Evidence(whole.ravel(), posts), flat_terms, with_prior, formulas, agreement)
 
 
-class Difference(NamedTuple):
+class Change(NamedTuple):
     """The second group's figure less the first's, and those two without intervals."""
 
     figure: Statistic
     first: float | None
     second: float | None
 
-    def under(self, doubts: Doubts) -> "Difference":
+    def under(self, doubts: Doubts) -> "Change":
         figure = self.figure.under(doubts)
-        return Difference(figure, None, None) if doubts.withheld else self._replace(figure=figure)
+        return Change(figure, None, None) if doubts.withheld else self._replace(figure=figure)
 
 
-def differences(two: TwoGroups) -> dict[str, Difference]:
+def differences(two: TwoGroups) -> dict[str, Change]:
     """For each figure on a group's raters together. Each group needs a post with two votes."""
     counts = [np.diff(votes.starts) >= 2 for votes in (two.a, two.b)]
     a, b = sides = [
@@ -184,7 +184,7 @@ def differences(two: TwoGroups) -> dict[str, Difference]:
         agreement = np.average([x.agreement[rows] for x in sides], 0, np.array(counts)[:, rows])
         evidence = two.resample(evidence, rows, terms_of, agreement, with_prior)
     return {
-        key: Difference(
+        key: Change(
             evidence.measure(partial(difference, key), _ONE_ANSWER, (-2.0, 2.0)),
             *(side.point.measure(side.formulas[key]).value for side in sides),
         )

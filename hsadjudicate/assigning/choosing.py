@@ -1,10 +1,8 @@
-"""Which posts a run of `assign` is about, and the order in which a person gets theirs."""
+"""Which posts a run of `assign` is about."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.assigning.options import AssignOptions
@@ -12,18 +10,9 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.assignments import RoundDraw, posts_in_round
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.index import seeded
 from hsadjudicate.store.rounds import require_round
 from hsadjudicate.store.vote_columns import ColumnKind, find_vote_column
-
-
-def shuffled(lots: Ints, *seed: object) -> NDArray[np.uint64]:
-    """A random key for each post, which no other post and no order of import can change."""
-    digest = hashlib.blake2b(repr(seed).encode(), digest_size=8).digest()
-    keys = lots.astype(np.uint64) + np.uint64(int.from_bytes(digest))
-    # The finaliser of SplitMix64.
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
-    return keys
 
 
 def posts_in_scope(store: Store, state: QuestionState, options: AssignOptions) -> Mask:
@@ -55,5 +44,5 @@ def choose_posts(
             is_new[draw.posts] = False
         elif "sample" in draw.keywords and draw.keywords.get("seed", 0) == options.seed:
             since[draw.posts] = np.minimum(since[draw.posts], draw.round)
-    order = np.lexsort((shuffled(lots[posts], options.seed), since[posts], is_new[posts]))
+    order = np.lexsort((seeded(lots[posts], options.seed), since[posts], is_new[posts]))
     return np.sort(posts[order[: options.sample]])

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
-from hsadjudicate.assigning.choosing import shuffled
 from hsadjudicate.assigning.options import AssignOptions
 from hsadjudicate.errors import HsadjudicateError, InputError
 from hsadjudicate.store.annotator_copy import write_copy
@@ -20,6 +19,7 @@ from hsadjudicate.store.assignments import HandedFile, handed_files, note_file, 
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.files import publish, short_name
 from hsadjudicate.store.guidelines import keep_version, load_wording
+from hsadjudicate.store.index import seeded
 from hsadjudicate.store.raters import StoredRater
 from hsadjudicate.store.rounds import Round
 from hsadjudicate.text import fold, listed_some, one_line, text_hash
@@ -117,7 +117,7 @@ class FilesDue:
                 f'"{person.name}" would get {len(posts):,} posts, and a spreadsheet holds '
                 f"{SHEET_ROWS:,}. Use --sample, name more people, or use --format db."
             )
-        keys = shuffled(self._lots[posts], options.seed, self._round.name, person.name)
+        keys = seeded(self._lots[posts], options.seed, self._round.name, person.name)
         return posts[np.argsort(keys, kind="stable")]
 
     def _fill(self, rater: int, posts: Ints, draft: Path) -> None:

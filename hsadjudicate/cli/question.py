@@ -49,7 +49,11 @@ def add(name: str, db: Path, **keywords: Any) -> None:
     when = f", asked if {added.condition}" if added.condition else ""
     labels = counted(len(added.scheme.labels), "label")
     say(f'Added "{added.name}": a {added.kind} of {labels}{when}.')
-    tell_step(project.path, "import its votes, or answer it", ("review", "--question", added.name))
+    if project.questions()[["votes", "decided"]].to_numpy().any():
+        words = ("review", "--question", added.name)
+        tell_step(project.path, "import its votes, or answer it", words)
+    else:
+        tell_next_step(project)
 
 
 @question.command("list")

@@ -159,6 +159,14 @@ def _statistics(results: Results) -> Iterator[str]:
             "estimated views, and scores against final labels, cover all posts and count “not "
             "applicable” as an answer, so that no decision chooses their posts."
         )
+    if results.groups and (compared := results.groups.comparisons):
+        yield (
+            "Each round is measured on its own votes. A paired change between two uses only the "
+            "posts that they share, and an unpaired one each round's own."
+            if compared.are_rounds
+            else "Agreement between two groups is cross kappa (Wong, Paritosh and Aroyo 2021), on "
+            "the posts that both voted on. A score against a group's majority leaves out its ties."
+        )
     unit = "posts"
     if clustering := results.clustering:
         unit = f"the {counted(clustering.clusters, 'cluster')} of posts"

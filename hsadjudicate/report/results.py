@@ -12,7 +12,7 @@ from hsadjudicate.agreement.differing_groups import p_of_no_difference
 from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.summary import Summary, with_sound_scores
-from hsadjudicate.agreement.two_groups import Difference
+from hsadjudicate.agreement.two_groups import Change
 from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures, Score, View
 from hsadjudicate.question import Condition, Question
 from hsadjudicate.records import Fit, Role
@@ -204,7 +204,7 @@ class RoundChange:
     """Whether it is on the `shared` posts alone, and not on all of each round's."""
     shared: int
     """The posts with two or more votes in both."""
-    figures: Mapping[str, Difference]
+    figures: Mapping[str, Change]
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,12 @@ from hsadjudicate.store.assignments import (
     voted_pairs,
 )
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.index import seeded
 from hsadjudicate.store.outcomes import Mark, load_outcomes
 from hsadjudicate.store.posts import count_posts, posts_without_text
 from hsadjudicate.store.raters import StoredRater, list_everyone, merged_into
 from hsadjudicate.store.rounds import find_round, list_rounds
-from hsadjudicate.text import bare_name, fold, listed_some, nearest, one_line, text_hash
+from hsadjudicate.text import bare_name, fold, listed_some, nearest, one_line
 
 Confirm = Callable[[str], bool]
 
@@ -110,13 +111,6 @@ def done_among(questions: Sequence[Store], rater: int | None, round: str, posts:
     return np.isin(posts, post_of(done_pairs(questions, found.id, begun)), kind="table")
 
 
-def _shuffled(posts: Ints, key: str, round: str) -> Ints:
-    """A post's lot depends on no other post, so the order outlasts new ones."""
-    seed = list(text_hash(json.dumps([key, round])).encode())
-    lots = np.random.default_rng(seed).random(posts.max(initial=0) + 1)
-    return posts[np.argsort(lots[posts])]
-
-
 @dataclass(eq=False)
 class AnnotatorList:
     """A row for each post in each round. Within a round, those done at the start come first."""
@@ -141,7 +135,8 @@ class AnnotatorList:
         rounds, posts, done = {}, list[Ints](), list[Mask]()
         for its_name, every in _posts_by_round(store, person, round).items():
             # A key outlasts a rename, and is the name of one who has not voted yet.
-            own = _shuffled(every[wanted[every]], person.key if person else name, its_name)
+            own = every[wanted[every]]
+            own = own[np.argsort(seeded(own, person.key if person else name, its_name))]
             is_done = done_among(questions, person.id if person else None, its_name, own)
             first = sum(map(len, posts))
             rounds[its_name] = range(first, first + len(own))

@@ -9,22 +9,13 @@ from numpy.typing import NDArray
 
 from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.splitting.strata import Strata
+from hsadjudicate.store.index import seeded
 
 FREE = -1
 Floats = NDArray[np.float64]
 Hashes = NDArray[np.uint64]
 
 _MOST_PASSES, _MOST_STEPS = 10, 100_000
-
-
-def _mixed(values: Ints, seed: int) -> Hashes:
-    """SplitMix64, which gives the same under any version of NumPy."""
-    keys = values.astype(np.uint64)
-    for added in (0x9E3779B97F4A7C15, seed):
-        keys += np.uint64(added)
-        for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(multiplier)
-    return keys
 
 
 def _sums(group: Ints, hashes: Hashes, groups: int) -> Hashes:
@@ -84,9 +75,9 @@ def draw(
     for place in range(len(shares)):
         tally.has[place] = traits_of(fixed[member] == place)
     free, sizes = np.flatnonzero(fixed == FREE), np.bincount(member, minlength=groups)
-    kinds = _sums(member, _mixed(stratum, seed), groups)[free]
+    kinds = _sums(member, seeded(stratum, seed), groups)[free]
     # Large ones come first, so that smaller ones can make up for them. The seed orders the rest.
-    chance = _sums(group, _mixed(lots, seed), groups)[free]
+    chance = _sums(group, seeded(lots, seed), groups)[free]
     order = np.lexsort((chance, kinds, -np.frexp(sizes[free])[1]))
     free, starts = free[order], np.sort(np.unique(kinds[order], return_index=True)[1])
     numbers = np.diff(starts, append=len(free)).tolist()

@@ -23,7 +23,7 @@ from hsadjudicate.state.sets import SetSnapshot, members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import list_tags, posts_tagged, spellings_of
-from hsadjudicate.store.index import load_post_hashes, load_scores
+from hsadjudicate.store.index import load_post_hashes, load_scores, mixed
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import search_posts
 from hsadjudicate.store.probabilities import load_probabilities
@@ -51,9 +51,7 @@ def _ascending(keys: Ints) -> Ints:
 
 def _shuffled(hashes: Ints, seed: int) -> Ints:
     """An order in which two posts compare alike in every copy, whatever other posts there are."""
-    keys = hashes.astype(np.uint64) + np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(multiplier)
+    keys = mixed(hashes, int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]))
     return _ascending((keys >> np.uint64(32)).astype(np.int64))
 
 

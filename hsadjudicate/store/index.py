@@ -4,6 +4,7 @@ Grouping a million posts' votes takes seconds, so it is done when they are writt
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -26,6 +27,20 @@ def post_hash(split: str, post_id: str) -> int:
     """32 bits that are the same for a post in every copy of a project."""
     digest = hashlib.blake2b(f"{split}\0{post_id}".encode(), digest_size=4).digest()
     return int.from_bytes(digest)
+
+
+def mixed(hashes: NDArray[np.integer], seed: int) -> NDArray[np.uint64]:
+    """A random key for each hash, by SplitMix64, which is the same under any version of NumPy."""
+    keys = hashes.astype(np.uint64) + np.uint64(seed)
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(multiplier)
+    return keys
+
+
+def seeded(hashes: NDArray[np.integer], *seed: object) -> NDArray[np.uint64]:
+    """`mixed`, for a seed of numbers and names."""
+    digest = hashlib.blake2b(json.dumps(seed).encode(), digest_size=8).digest()
+    return mixed(hashes, int.from_bytes(digest))
 
 
 Cast = tuple[tuple[int, int], ...]

@@ -12,6 +12,7 @@ import pytest
 from hsadjudicate.models.panels import PANELS, Model
 from tests.checkpoints import build_checkpoint
 from tests.durability.terminal import Terminal
+from tests.sheets import fill, rows_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,7 +39,7 @@ def follow(block, run, keys=""):
     for line in block.splitlines():
         program, *arguments = shlex.split(line, comments=True)
         assert program == "hsadjudicate"
-        if arguments[0] in ("review", "demo"):
+        if arguments[0] in ("review", "demo", "annotate"):
             with Terminal(*arguments) as terminal:
                 terminal.wait_for("1 of ")
                 printed += terminal.text
@@ -85,6 +86,29 @@ def test_the_guide_finds_the_careless_annotator(run, samples):
     assert set(exported().source) == {"unanimous", "majority", "unresolved"}
     worst = json.loads(run("raters", "quality", "--json").stdout)[0]
     assert worst["kappa"]["value"] > 0.3
+
+
+def test_the_guide_builds_a_dataset_from_raw_posts(run, samples):
+    pilot, second, main, groups, publish = blocks("docs/guide/build.md")
+    for number, line in enumerate((pilot + second).splitlines()):
+        Path("guide.md").write_text(f"Rule {number}.")
+        folder = line.removeprefix("hsadjudicate import ")
+        for n, sheet in enumerate(sorted(Path(folder).glob("*.xlsx"))):
+            slips = n + 2 if folder == "pilot" else 1
+            fill(
+                sheet,
+                label=["NOT" if int(x[0]) // slips % 2 else "HATE" for x in rows_of(sheet)[1:]],
+            )
+        printed = "" if line.endswith("review") else follow(line, run)
+    assert "agreement rose" in printed
+    follow(main + groups + publish.removeprefix("hsadjudicate review\n"), run, keys="1")
+    rounds = [line.split() for line in run("rounds").stdout.splitlines()[1:]]
+    assert [(row[0], row[3], row[5]) for row in rounds] == [
+        ("pilot", "60", "1"),
+        ("second", "60", "2"),
+        ("main", "1", "2"),
+    ]
+    assert len(pd.read_parquet("dataset/data/labels/labels-test.parquet")) == 4
 
 
 def test_the_guide_asks_a_follow_up_set(run, samples):
