@@ -15,6 +15,7 @@ from hsadjudicate.assigning.summary import AssignSummary, Workload
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import as_path
 from hsadjudicate.records import rater_name
+from hsadjudicate.review.annotator_list import find_person
 from hsadjudicate.state.assigned import can_be_handed_out, counting, done_pairs, held_pairs
 from hsadjudicate.state.loading import load_states
 from hsadjudicate.state.question_state import QuestionState, rater_number
@@ -33,13 +34,14 @@ from hsadjudicate.store.assignments import (
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.index import load_post_hashes
 from hsadjudicate.store.raters import StoredRater, add_person, list_everyone
-from hsadjudicate.store.rounds import NO_ROUND, add_round, list_rounds
+from hsadjudicate.store.rounds import NO_ROUND, Round, add_round, list_rounds
 from hsadjudicate.text import counted, listed_some, one_line
 
 
 def _named_people(store: Store, names: Sequence[str]) -> list[StoredRater]:
     """In order of name, so that the order of typing makes no difference."""
-    ids = {add_person(store, name) for name in sorted(map(rater_name, names))}
+    found = [(name, find_person(store, name)) for name in sorted(map(rater_name, names))]
+    ids = {person.id if person else add_person(store, name) for name, person in found}
     known = {rater.id: rater for rater in list_everyone(store)}
     if not ids:
         raise InputError("Name the people who get the posts.")
@@ -61,9 +63,14 @@ class _Run:
     def __init__(self, store: Store, names: Sequence[str], options: AssignOptions) -> None:
         self.store, states = store, load_states(store)
         show = dict.fromkeys(shown_to_annotators(store, states, name) for name in options.show)
+        before = {rater.id for rater in list_everyone(store)}
         self.people = _named_people(store, names)
         self.ids = np.array([person.id for person in self.people])
         self.notices: list[str] = []
+        if assignments.has_assignments(store) and (
+            new := [person.name for person in self.people if person.id not in before]
+        ):
+            self.notices.append(f"New to the project: {_quoted(new)}.")
         number, rounds = add_round(store, options.round), list_rounds(store)
         self.round = next(each for each in rounds if each.id == number)
         # The work that has no round takes every round's votes, so all others count as earlier.
@@ -78,6 +85,19 @@ class _Run:
         self.options = replace(options, seed=seed, show=tuple(show))
         self.posts = self._choose(states[0], draws)
         self.done = done_pairs(store.each_question(), number)
+        if number == NO_ROUND:
+            self._require_none_out(rounds[1:])
+
+    def _require_none_out(self, rounds: Sequence[Round]) -> None:
+        """Forgetting --round would hand those posts out a second time."""
+        for number, name in reversed(rounds):
+            given = counting(self.store, assignments.assigned_pairs(self.store, number))
+            undone = post_of(without(given, done_pairs(self.store.each_question(), number)))
+            if out := np.isin(self.posts, undone).sum():
+                raise InputError(
+                    f"Annotators are still to do {counted(out, 'post')} of these in round "
+                    f'"{one_line(name)}". Pass --round with that name or a new one, or --fresh.'
+                )
 
     def _choose(self, state: QuestionState, draws: Sequence[RoundDraw]) -> Ints:
         options = self.options
@@ -95,9 +115,8 @@ class _Run:
         if stays and options.sample is None and 0 < had < eligible.sum():
             # Nothing takes back what is handed out, so a pilot must not grow by a slip.
             self.options = options = replace(options, sample=had)
-            self.notices.append(
-                f"It stays a sample of {had:,}. --sample {eligible.sum()} hands out every post."
-            )
+            more = f"It stays a sample of {had:,}. --sample {eligible.sum()} hands out every post."
+            self.notices += [more] if is_sample else []
         if not eligible.any():
             scope = Scope(split=options.split, where=options.where).describe()
             fresh = ", or in an earlier round" if options.fresh else ""

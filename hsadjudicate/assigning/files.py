@@ -22,7 +22,7 @@ from hsadjudicate.store.guidelines import keep_version, load_wording
 from hsadjudicate.store.index import seeded
 from hsadjudicate.store.raters import StoredRater
 from hsadjudicate.store.rounds import Round
-from hsadjudicate.text import fold, listed_some, one_line, text_hash
+from hsadjudicate.text import fold, listed_some, one_line
 
 SHEET_ROWS = 1_048_575
 """What Excel holds below the header."""
@@ -100,7 +100,7 @@ class FilesDue:
         self._options, self._lots = options, lots
         self._wordings = {each: load_wording(each) for each in store.each_question()}
         asked = [(each.question, wording.key) for each, wording in self._wordings.items()]
-        self._contents = text_hash(json.dumps([asked, options.show]))
+        self._contents = json.dumps([dict(asked), options.show])
         self._there: dict[str, bool] = {}
         """By name, the files that have posts to do: whether each asks and shows what is due now."""
 

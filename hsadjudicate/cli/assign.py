@@ -25,8 +25,8 @@ def assign(names: tuple[str, ...], db: Path, **keywords: Any) -> None:
     \b
     Example:
       hsadjudicate assign ana ben cy --per-post 2 --out sheets
-      hsadjudicate assign ana ben --per-post 2 --out p --sample 50 --round pilot
       hsadjudicate assign ana ben --per-post 2 --out more --take-from cy
+      hsadjudicate assign ana ben --per-post 2 --out p --sample 50 --round pilot
     """
     project = open_project(db)
     with progress_bar("Writing the files") as advance:

@@ -49,7 +49,8 @@ def add(name: str, db: Path, **keywords: Any) -> None:
     when = f", asked if {added.condition}" if added.condition else ""
     labels = counted(len(added.scheme.labels), "label")
     say(f'Added "{added.name}": a {added.kind} of {labels}{when}.')
-    if project.questions()[["votes", "decided"]].to_numpy().any():
+    is_raw = not project.questions()[["votes", "decided"]].to_numpy().any()
+    if not (is_raw or "assigned" in project.raters()):
         words = ("review", "--question", added.name)
         tell_step(project.path, "import its votes, or answer it", words)
     else:

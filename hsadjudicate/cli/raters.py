@@ -224,8 +224,8 @@ def describe(words: tuple[str, ...], db: Path, **keywords: Any) -> None:
 def from_blind(names: tuple[str, ...], db: Path, yes: bool, **keywords: Any) -> None:
     """Turn first answers in `review --blind` into votes.
 
-    Those answers, and any that they changed to after seeing the others, then decide nothing.
-    Audit answers and other decisions stay. A backup is written first.
+    Those answers and their revisions then decide nothing. Other decisions stay, such as audit
+    answers, and those that follow an undo once votes were in view. A backup is written first.
 
     \b
     Example:

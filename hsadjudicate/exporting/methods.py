@@ -31,6 +31,7 @@ from hsadjudicate.store.imported_files import files_behind
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import in_chunks
 from hsadjudicate.store.splits import list_splittings
+from hsadjudicate.store.vote_columns import list_vote_columns
 from hsadjudicate.store.voting import RaterChange, list_changes
 from hsadjudicate.text import counted, listed
 from hsadjudicate.version import VERSION
@@ -64,7 +65,9 @@ def _data(store: Store, scope: Scope, results: Results, imported: Sequence[str])
     if results.applying:
         yield str(results.applying)
     if conditions := scope.conditions(whole=True):
-        yield f"They are the posts where {conditions}."
+        of_votes = list_vote_columns(store).keys() & dict(scope.where)
+        chosen = "We kept the votes" if of_votes else "They are the posts"
+        yield f"{chosen} where {conditions}."
     for file in files:
         mapped = {given: to for given, to in file.label_mapping.items() if given != to}
         reading = f", reading {readings(mapped)}" if mapped else ""

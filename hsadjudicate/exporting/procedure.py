@@ -6,7 +6,7 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.export import CastRound, assigned_rounds, cast_rounds, count_from_blind
-from hsadjudicate.store.guidelines import version_numbers
+from hsadjudicate.store.guidelines import written_versions
 from hsadjudicate.text import counted, listed, listed_some
 
 Public = Callable[[str], str]
@@ -27,7 +27,7 @@ def _assignment(store: Store, posts: Ints, public: Public) -> Iterator[str]:
 
 
 def _rounds(store: Store, rounds: list[CastRound], public: Public) -> Iterator[str]:
-    numbers = version_numbers(store) if rounds else {}
+    numbers = written_versions(store) if rounds else {}
 
     def versions(each: CastRound) -> str:
         named = [str(number) for key, number in numbers.items() if key in each.guidelines]

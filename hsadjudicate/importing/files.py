@@ -201,7 +201,7 @@ def _import_file(
                 matching.apply(batch),
                 file.has_users_ids,
                 file.layout == "table",
-                file.has_round_column,
+                file.has_round_column or file.layout == SHEET,
                 file.vote_columns,
             )
             votes.update([(v.rater.name, v.spelling, v.label) for r in batch for v in r.votes])

@@ -72,7 +72,8 @@ def _place(
     if origin is files[-1]:
         return f"{file.unit} {line}", True
     unit = "row" if origin.is_frame or origin.format == SHEET or has_rows(origin.name) else "line"
-    place = f"{origin.name} {unit} {line}"
+    name = origin.path if origin.name == files[-1].name and in_this_import else origin.name
+    place = f"{name or origin.name} {unit} {line}"
     return place if in_this_import else f"the project (from {place})", False
 
 

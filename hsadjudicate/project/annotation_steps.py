@@ -64,13 +64,17 @@ class Annotation:
     def collect(self) -> Step:
         if not self._to_come:
             return None
-        folder = self._last.keywords["out"]
+        folder, store = self._last.keywords["out"], self._store
+        waiting = [rater for rater in self._people if self._undone[rater]]
+        files = [x for rater in waiting for x in handed_files(store, rater, self._last.round)[-1:]]
+        if any(each.question not in x.questions for x in files for each in store.each_question()):
+            words = self._assign(self._last, {"out": unused_name(folder)})
+            return "hand out files that ask the new question", words
         if self._last.keywords.get("format") != "db":
             return "read the sheets once they are filled in", ("import", folder)
-        for rater in (rater for rater in self._people if self._undone[rater]):
-            for file in handed_files(self._store, rater, self._last.round)[-1:]:
-                copy = str(Path(folder, Path(file.path).name))
-                return "merge each copy once its owner has run `annotate` on it", ("merge", copy)
+        for file in files[:1]:
+            copy = str(Path(folder, Path(file.path).name))
+            return "merge each copy once its owner has run `annotate` on it", ("merge", copy)
         return None
 
     def see_progress(self) -> Step:

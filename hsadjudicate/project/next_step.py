@@ -204,12 +204,11 @@ def _annotation(*steps: Callable[[Annotation], Step]) -> Rule:
 
 
 _DECIDING = (_settle_conflicts, _answer_audit, _review, _review_parents)
-_USUALLY = (_annotate, _first_assignment, _add_models, *_DECIDING, _export)
 _RETURNED = _annotation(Annotation.add_new_posts, Annotation.fill_gaps, Annotation.see_progress)
 _UNDER_WAY = _annotation(Annotation.fill_gaps, Annotation.collect)
+_USUALLY = (_annotate, _first_assignment, _UNDER_WAY, _add_models, *_DECIDING, _export)
 _PILOTED = _annotation(Annotation.try_guidelines, Annotation.start_main_round)
 _AFTER: dict[str, Sequence[Rule]] = {
-    **dict.fromkeys(["assign", "list", "remove", "exclude"], (_UNDER_WAY, *_USUALLY)),
     "import": (_add_missing_votes, _RETURNED, *_USUALLY),
     "merge": (_RETURNED, *_USUALLY),
     "guidelines": (_PILOTED, *_USUALLY),

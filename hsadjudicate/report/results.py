@@ -437,7 +437,7 @@ class Results:
         if self.applying:
             yield str(self.applying)
         if self.has_rounds:
-            yield "Each rater's latest vote counts. --by round gives each round on its own."
+            yield "Of a rater's votes in several rounds, the latest counts."
         for name in self.majority_columns:
             yield f"{name} is only the annotators' majority, and no independent rater."
         if self.tie_breakers:

@@ -152,8 +152,8 @@ class _Section:
             verdict = "rose" if figure.low > 0 else "fell" if figure.high < 0 else verdict
         posts = f"on the {counted(change.shared, 'post')} that they share (paired)"
         if not change.is_paired:
-            shared = f"only {change.shared:,}" if change.shared else "none"
-            posts = f"on each round's own posts (unpaired, as they share {shared})"
+            shared = f"{change.shared:,}" if change.shared else "none"
+            posts = f"on each round's own posts (unpaired; they share {shared})"
         return Stated(
             f"{step}, agreement {verdict}: {self.key_in_words} went from {first:z.3f} to "
             f"{second:z.3f} {posts}, a difference of {with_interval(figure, '+z.3f')}.",

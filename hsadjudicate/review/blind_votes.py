@@ -74,7 +74,7 @@ def _as_votes(store: Store, name: str, rater: int, round_id: int) -> Iterator[Ev
             yield first._replace(
                 uuid=uuid,
                 kind=Kind.VOTE,
-                batch=uuid,
+                batch=uuid if first.undone else first.batch,  # Undoing the answer undoes it.
                 mode=None,
                 note="\n".join(dict.fromkeys(notes)),
                 supersedes=tuple(event.uuid for event in answers),
@@ -97,7 +97,11 @@ def _convert(store: Store, names: Sequence[str], round_name: str) -> BlindVotes:
     questions, done = store.each_question(), BlindVotes(Counter(), Counter())
     known = sorted({name for each in questions for name in list_adjudicators(each, models=False)})
     if (unknown := [name for name in names if name not in known]) or not names:
-        problem = f'"{unknown[0]}" has no decisions' if unknown else "Name those who annotated"
+        problem = (
+            f'"{unknown[0]}" has no decision that is not a vote already'
+            if unknown
+            else "Name those who annotated"
+        )
         raise InputError(f"{problem}. The adjudicators are {listed_some(known) or 'none yet'}.")
     round_id = add_round(store, round_name)
     for name in dict.fromkeys(names):

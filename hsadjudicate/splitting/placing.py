@@ -101,7 +101,8 @@ def by_shares(
     names = list(dict.fromkeys([*state.splits, *shares]))
     targets = sorted(shares, key=lambda name: (-shares[name], name))
     # A group follows those of its posts that are already in a split which is being filled.
-    filled = [*targets, *(name for x, _ in standing if known for name in x.shares if name in names)]
+    earlier = [x for x, _ in standing if known and not options.split]
+    filled = [*targets, *(name for x in earlier for name in x.shares if name in names)]
     places = np.array([names.index(name) for name in dict.fromkeys(filled)])
     group = join_groups(keys, columns)
     fixed = np.full(group.max() + 1, FREE)
@@ -122,6 +123,8 @@ def by_shares(
         )
     elif empty := [name for name, size in zip(shares, sizes, strict=True) if not size]:
         notices.append(f"No post was left for {listed(empty)}.")
+    if dropped := sorted({name for x, _ in standing for name in x.groups} - set(grouping)):
+        notices.append(f"Unlike an earlier split, this has no --group {listed(dropped, 'or')}.")
     splitting = replace(asked, only_new=known > 0, posts=int(counts[placed].sum()))
     return Placing(splitting, names, place, placed, notices)
 

@@ -55,5 +55,5 @@ def table_of(
     *,
     brief: bool = False,
 ) -> PrintedTable:
-    place = "" if scopes[0].has_every_post else scopes[0].describe()
+    place = "" if scopes[0].has_every_post else scopes[0].describe(states[0].columns.of_votes)
     return questions_table(gather_rows(store, states, scopes, cluster), place, brief=brief)

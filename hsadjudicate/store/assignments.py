@@ -151,8 +151,12 @@ class HandedFile(NamedTuple):
     rater: int
     round: int
     contents: str
-    """A hash of what it asks and shows."""
+    """JSON: the key of each question's guidelines by its id, and the columns that it shows."""
     posts: Ints
+
+    @property
+    def questions(self) -> set[int]:
+        return set(map(int, json.loads(self.contents)[0]))
 
 
 def handed_files(store: Store, rater: int, round: int) -> list[HandedFile]:

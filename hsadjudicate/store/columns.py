@@ -99,7 +99,7 @@ def resolve_column(store: Store, typed: str, others: Iterable[str] = ()) -> str:
     if of_votes := [x for x in stored_columns(store) if fold(x) == fold(typed) and x not in names]:
         raise InputError(
             f'The column "{one_line(of_votes[0])}" has several values on a post, so it describes '
-            "votes, not posts. `stats --by` and --where take it."
+            "votes, not posts."
         )
     known = nearest(typed, names) if names else "They have none besides their id, text and votes."
     hint = _NOT_COLUMNS.get(fold(typed), "")
@@ -130,7 +130,7 @@ def require_one_value(store: Store, name: str, consequence: str) -> None:
             one_line(
                 f'The column "{name}" has several values on post "{post.id[:60]}" of split '
                 f'"{post.split}", so {consequence}. If one is right, import a file of ids and '
-                "that column with --update."
+                "that column with --update. For an annotator's, see `hsadjudicate raters describe`."
             )
         )
 

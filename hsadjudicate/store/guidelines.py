@@ -70,6 +70,13 @@ def version_numbers(store: Store) -> dict[str, int]:
     return {kept.wording.key: number for number, kept in enumerate(list_versions(store), 1)}
 
 
+def written_versions(store: Store) -> dict[str, int]:
+    """`version_numbers`, or none if the question never had guidelines or a definition."""
+    wordings = [kept.wording for kept in list_versions(store)]
+    has_words = any(each.markdown or any(each.definitions.values()) for each in wordings)
+    return version_numbers(store) if has_words else {}
+
+
 class InForce(NamedTuple):
     """The keys of the present version, and of the first that the project knows of."""
 

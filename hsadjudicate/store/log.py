@@ -254,9 +254,13 @@ def reverse(
             undos = store.values("SELECT uuid FROM undos_in_force WHERE batch = ?", [batch])
             targets = [batch] if direction is Direction.UNDO else undos
             append(store, [event._replace(uuid=new_id(), target=each) for each in targets])
-            (posts,) = store.integers(["post"], "main.events WHERE batch = ?", [batch])
-            for each in store.each_question() if voter else [store]:
-                (refresh_votes if voter else refresh_outcomes)(each, posts)
+            posts, is_vote = store.integers(
+                ["post", "kind = 'vote'"], "main.events WHERE batch = ?", [batch]
+            )
+            for each in store.each_question():
+                refresh_votes(each, posts[is_vote == 1])
+            if not is_vote.all():
+                refresh_outcomes(store, posts[is_vote == 0])
         return found
 
 

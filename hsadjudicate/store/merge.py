@@ -45,8 +45,8 @@ class MergeSummary:
     """The vote events among the `events`."""
 
 
-def _match_posts(store: Store, other: Store) -> Ints:
-    """The number here of each of the other copy's posts, which must all be here."""
+def _match_posts(store: Store, other: Store) -> tuple[Ints, list[str]]:
+    """The number here of each of the other copy's posts, which must all be here, and any notice."""
     here = np.full(count_posts(other), -1)
     changed = []
     for post in posts_by_every_name(other):  # Either copy may have been split since.
@@ -54,6 +54,11 @@ def _match_posts(store: Store, other: Store) -> Ints:
             here[post.number] = match.number
             if match.text != post.text:
                 changed.append(post.number)
+    notices = []
+    # An annotator's copy was made from these posts, and has no files to import again.
+    if other.setting("annotator") and 0 < len(changed) <= len(here) / 2:
+        notices.append(f"The annotator saw an earlier text of {counted(len(changed), 'post')}.")
+        changed = []
     differences = [
         f'{counted(len(posts), "post")} {what}, such as "{first.id}" in split "{first.split}"'
         for posts, what in [
@@ -67,7 +72,7 @@ def _match_posts(store: Store, other: Store) -> Ints:
             f"The two projects have different posts: {'; '.join(differences)}. Import the same "
             "files into both (with --update where a text differs), then merge. Nothing was merged."
         )
-    return here
+    return here, notices
 
 
 def _merge_audit(store: Store, other: Store, here: Ints) -> AuditMerge:
@@ -108,9 +113,10 @@ def merge(store: Store, path: Path) -> MergeSummary:
         raise InputError(f"{path} is this project itself. Name another copy of it.")
     with temporary_copy(path) as other, other.reading():
         require_same_schemes(store, other)
-        here = _match_posts(store, other)  # Slow, so it comes before the lock.
+        here, on_texts = _match_posts(store, other)  # Slow, so it comes before the lock.
         with store.writing():
             ids, notices = merge_questions(store, other)
+            notices += on_texts
             new = [
                 event._replace(
                     post=None if event.post is None else int(here[event.post]),

@@ -14,6 +14,8 @@ from hsadjudicate.store.questions import add_question, list_questions, new_quest
 def _takes_answers_of(ours: Question, theirs: Question) -> bool:
     """A later question may have gained labels here, by being removed and added again."""
     here, there = ours.scheme, theirs.scheme
+    if ours.id != 1 and not (here.multi or there.multi):  # Only a set's answers spell an order.
+        return set(there.labels) <= set(here.labels)
     shared = tuple(label for label in here.labels if label in there.labels or ours.id == 1)
     return (here.multi, shared) == (there.multi, there.labels)
 

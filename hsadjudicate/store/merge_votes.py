@@ -43,17 +43,26 @@ def merge_votes(store: Store, other: Store, arrived: Sequence[Event]) -> list[st
     in_order = [each.name for each in list_rounds(other) if each.name in named]
     rounds = {name: add_round(store, name) for name in [*in_order, *sorted(named)]}
 
+    known, removed = store.values("SELECT id FROM main.raters"), set[str]()
+
     @cache
     def person(name: str, key: str) -> int:
         try:
-            return add_person(store, name, key)
+            rater = add_person(store, name, key)
         except InputError as error:
             raise InputError(
                 f"{error} Rename it with `hsadjudicate raters rename`. Nothing was merged."
             ) from error
+        if rater not in known and store.value("SELECT 1 FROM removed_raters WHERE key = ?", [key]):
+            removed.add(name)
+        return rater
 
     add_voters(
         store, [(e.uuid, person(e.adjudicator, e.rater_key), rounds[e.round]) for e in arrived]
     )
     refresh_every_vote(store)
-    return list(_told(store, list(contested_votes(store))))
+    back = [
+        f'Warning: "{name}" was removed here, and is a rater again, with only their new votes.'
+        for name in sorted(removed)
+    ]
+    return [*back, *_told(store, list(contested_votes(store)))]

@@ -527,7 +527,8 @@ CREATE TABLE sheets (
     round INTEGER NOT NULL REFERENCES rounds (id),
     guidelines TEXT NOT NULL,  -- JSON: the key of the version that it shows, by the question's id
     name TEXT NOT NULL,  -- the rater's, when it was handed out
-    headers TEXT NOT NULL  -- JSON: its columns, each with its question's id or null
+    headers TEXT NOT NULL,  -- JSON: its columns, each with its question's id or null
+    overruled INTEGER NOT NULL DEFAULT 0  -- its rater was merged, and the other's votes were kept
 ) STRICT;
 
 CREATE TABLE former_names (

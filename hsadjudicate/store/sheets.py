@@ -78,3 +78,15 @@ def posts_of(store: Store, sheet: Sheet) -> list[int]:
     """All that its annotator was assigned in its round."""
     sql = "SELECT post FROM assignments WHERE rater = ? AND round = ?"
     return store.values(sql, [sheet.rater, sheet.round.id])
+
+
+def overruled_votes(store: Store, sheet: Sheet) -> set[tuple[int, int, str]]:
+    """The question, post and answer of its votes that `raters merge` has set aside."""
+    return set(
+        store.rows(
+            """SELECT question, post, label FROM sheets JOIN rater_changes USING (rater)
+            JOIN main.set_aside_votes AS vote ON change = rater_changes.id
+            WHERE key = ? AND overruled AND vote.round = sheets.round""",
+            [sheet.key],
+        )
+    )

@@ -162,11 +162,6 @@ def _set_aside(store: Store, rows: Sequence[VoteRow], name: str, change: int) ->
         "INSERT INTO main.set_aside_votes VALUES (this_question(), ?, ?, ?, ?, ?, ?, ?)",
         [(change, x.post, name, x.label, x.spelling, x.reason, x.round) for x in rows],
     )
-    store.execute_many(
-        f"""UPDATE voters SET rater = NULL
-        WHERE rater = ? AND round = ? AND uuid IN ({_EVENTS} AND post = ?)""",
-        [(x.rater, x.round, x.post) for x in rows],
-    )
 
 
 def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, change: int) -> None:
@@ -174,14 +169,21 @@ def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, chan
     for chunk in in_chunks(posts):
         rows = [row for row in vote_rows(store, chunk) if row.rater in (into, other)]
         joined: dict[tuple[int, int], VoteRow] = {}
-        aside = []
+        aside, overruled = [], []
         for row in sorted(rows, key=lambda row: row.rater == dropped.id):
             kept = joined.setdefault((row.post, row.round), row)
             if kept is not row:
                 aside.append(row)
-                if kept.label == row.label and not kept.reason and not kept.annotated:
+                if kept.label != row.label:  # An equal one's event outlasts the other's undo.
+                    overruled.append((row.rater, row.round, row.post))
+                elif not kept.reason and not kept.annotated:
                     joined[row.post, row.round] = kept._replace(reason=row.reason)
         _set_aside(store, aside, dropped.name, change)
+        store.execute_many(
+            f"""UPDATE voters SET rater = NULL
+            WHERE rater = ? AND round = ? AND uuid IN ({_EVENTS} AND post = ?)""",
+            overruled,
+        )
         delete_votes(store, rows)
         write_votes(store, [row._replace(rater=into) for row in joined.values()])
     store.execute(
@@ -215,4 +217,5 @@ def merge_raters(store: Store, into: StoredRater, other: StoredRater, kept: Stor
         for question in store.each_question():
             if any(rater.id == other.id for rater in list_raters(question)):
                 _merge_votes(question, into.id, other.id, dropped, change)
+        store.execute("UPDATE sheets SET overruled = 1 WHERE rater = ?", [dropped.id])
         pass_on_work(store, other.id, into.id)

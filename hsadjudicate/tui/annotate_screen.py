@@ -172,7 +172,7 @@ class AnnotateScreen(LabellingScreen):
         if (answer := answers[0].answer) is None:
             return []
         given = Span(fit(spoken(answer), width // 2).rstrip(), label_style(session.labels, answer))
-        return [[Span("✓ Your answer: "), given, Span("  Another replaces it.", "muted")]]
+        return [[Span("✓ Your answer: "), given]]
 
     def _show_post(self, card: FullPost | None, width: int) -> None:
         """Share out the rows: first to the label keys, then the post, then the definitions."""

@@ -99,7 +99,7 @@ class FiguresPane(Pane):
         return wrap(text, self.size.width, style)
 
     def _title(self, view: str) -> Line:
-        split = self._session.scope.describe()
+        split = self._session.scope.describe(self._session.state.snapshot.columns.of_votes)
         return self.heading(Span(f"{view} view", "title"), Span(f" {split}", "muted"))
 
     def _about(self, summary: LiveSummary) -> Iterator[Line]:

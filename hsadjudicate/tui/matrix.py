@@ -47,7 +47,8 @@ class MatrixDialog(Dialog[Said]):
             pickers += Static(name), picker
         votes = "votes that apply" if state.snapshot.follow_up else "original votes"
         of = f" of {about}" if about else ""
-        title = f"Confusion matrix{of}: {votes}, {state.scope.describe()}"
+        posts = state.scope.describe(state.snapshot.columns.of_votes)
+        title = f"Confusion matrix{of}: {votes}, {posts}"
         hint = Static("Enter lists a cell's posts, Tab picks raters, Esc closes", classes="hint")
         super().__init__(title, Horizontal(*pickers), self._cells, hint)
 

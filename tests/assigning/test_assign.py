@@ -130,8 +130,8 @@ def test_a_new_person_gets_only_what_lacks_annotators(project):
     assign(project)
     before, idle = given(project), assign(project, [*TRIO, "di"])
     assert given(project) == before
-    assert 'No post is left for "di"' in idle.notices[0]
-    assert "--per-post 3" in idle.notices[0]
+    assert 'No post is left for "di"' in idle.notices[1]
+    assert "--per-post 3" in idle.notices[1]
     assign(project, [*TRIO, "di"], per_post=3)
     assert set(cover(project).values()) == {3}
     assert {len(posts) for posts in given(project).values()} == {22, 23}
@@ -231,7 +231,7 @@ def test_any_name_gets_a_file_of_its_own_on_any_system():
     ("names", "keywords", "message"),
     [
         (["ana", " ana"], {}, '"ana" cannot give 30 posts 2 annotators each'),
-        (["ana", "bert"], {}, "name of a model"),
+        (["ana", "bert"], {}, "its role is model"),
         (["ana", "eve"], {}, '"eve" is excluded'),
         (TRIO, {"per_post": 0}, "--per-post takes a number from 1"),
         (TRIO, {"take_from": "ana"}, "cannot both get posts"),
@@ -345,3 +345,36 @@ def test_posts_that_no_annotator_has_answered_are_not_queued_or_called_hard(proj
     card = Path("dataset/README.md").read_text("utf-8")
     assert "Not annotated: 27 posts" in card
     assert "2 posts, of which 0 had conflicting decisions, 1 had votes that differed" in card
+
+
+def test_posts_that_are_out_in_a_round_are_not_handed_out_again_without_one(project):
+    assign(project, round="main", sample=10)
+    with pytest.raises(InputError, match='still to do 10 posts of these in round "main"'):
+        assign(project, ["ana", "ben"], take_from="cy")
+    assert assign(project, fresh=True).posts == 20
+
+
+def test_a_name_in_another_case_is_the_same_person_and_a_new_one_is_named(project):
+    assign(project, ["ana", "ben"], sample=4)
+    more = assign(project, ["ANA", "ben", "cy"], sample=8)
+    assert [person.name for person in more.people] == TRIO
+    assert 'New to the project: "cy".' in more.notices
+
+
+def test_the_next_step_asks_a_new_question_and_waits_for_the_sheets(project):
+    assign(project)
+    assert project.next_step("rename").words == ("import", "out")
+    project.add_question("kind", ["slur", "threat"])
+    assert project.next_step("list").words[-2:] == ("--out", "out2")
+
+
+def test_a_copy_merges_after_a_text_was_corrected_and_a_question_gained_a_label(project):
+    project.add_question("sarcasm", ["yes", "no"])
+    assign(project, ["ana"], per_post=1, format="db")
+    with hsadjudicate.open("out/ana.db") as copy:
+        cast(copy, "ana", 0, "yes", question="sarcasm")
+    project.import_files(write_csv("mended.csv", ["id", "text"], [["p3", "new"]]), update=True)
+    project.remove_question("sarcasm")
+    project.add_question("sarcasm", ["no", "maybe", "yes"])
+    assert project.merge("out/ana.db").notices == ("The annotator saw an earlier text of 1 post.",)
+    assert project.votes(question="sarcasm").label.tolist() == ["yes"]

@@ -353,3 +353,19 @@ def test_a_removed_persons_sheet_is_refused_unless_it_is_untouched(run, ana):
     run("raters", "remove", "ben", "--yes")
     assert "Skipped, as it has no answer" in run("import", "out").stderr
     assert "whose annotator was removed" in refused(run, fill("out/ben.xlsx", label=["NOT"]))
+
+
+def test_a_late_sheet_with_no_round_leaves_a_later_rounds_votes_alone(run, ana):
+    run("import", fill(hand_out("ana", [0], "second", file="again.xlsx"), label=["OFFN"]))
+    run("import", "out")
+    assert sql("SELECT post, label FROM votes") == [(0, "OFFN"), (2, "HATE")]
+    assert sql("SELECT post, label, round FROM earlier_votes") == [(0, "NOT", 0)]
+
+
+@pytest.mark.parametrize("update", [[], ["--update"]])
+def test_votes_that_a_merge_of_raters_set_aside_do_not_come_back(run, ana, update):
+    fill(Path("out/ben.xlsx"), label=["NOT", "OFFN"])
+    run("import", "out")
+    run("raters", "merge", "ana", "ben", "--keep", "ana")
+    run("import", "out", *update)
+    assert votes() == sorted([*ANAS, ("ana", "p1", "NOT")])

@@ -67,3 +67,16 @@ def test_copies_that_both_did_it_merge_to_one_vote_on_each_question(project):
         assert "adjudicated" not in set(third.final_labels().source)
     project.votes_from_blind("ana")
     assert project.merge("other.db").events == 0
+
+
+def test_an_answer_that_is_undone_later_in_any_copy_is_no_vote(project):
+    answer(project, "ana", (0, "HATE"), (1, "HATE"))
+    with hsadjudicate.open(project.backup("other.db")) as other:
+        answer(other, "ana", (1, None, "NOT"))
+    project.votes_from_blind("ana")
+    project.merge("other.db")
+    assert votes(project) == {("p0", "ana"): "HATE"}
+    project.votes_from_blind("ana")
+    assert votes(project) == {("p0", "ana"): "HATE", ("p1", "ana"): "NOT"}
+    answer(project, "ana", (1, None))
+    assert votes(project) == {("p1", "ana"): "NOT"}

@@ -220,3 +220,18 @@ def test_no_test_post_of_davidson_has_a_copy_in_train(run, corpora):
         table.to_csv("random.csv", index=False)
         assert project.split(from_="random.csv", dry_run=True).copies["test"] > 140
         assert project.split(SHARES).copies == {}
+
+
+def test_dividing_one_split_again_moves_nothing_into_another():
+    def arrive(prefix):
+        rows = [[f"{prefix}{n}", f"{prefix} post {n}", f"author {n}"] for n in range(40)]
+        project.import_files(write_csv(f"{prefix}.csv", ["id", "text", "author"], rows))
+        first = project.split(["train=80", "test=20"], yes=True)
+        within = project.split(["train=90", "val=10"], split="train", group="author", yes=True)
+        assert within.posts["test"] == first.posts["test"]
+
+    with hsadjudicate.create("hsadjudicate.db") as project:
+        arrive("old")
+        arrive("new")
+        anew = project.split(["train=50", "test=50"], yes=True)
+    assert "Unlike an earlier split, this has no --group author." in anew.notices

@@ -178,3 +178,20 @@ def test_a_vote_under_a_models_name_is_refused_with_nothing_merged(project):
 def test_the_first_guidelines_stay_a_version_once_a_vote_names_them(project):
     cast(project, "ana", 0, "HATE")
     assert project.guidelines(define={"HATE": "attacks a group"}).version == 2
+
+
+def test_a_removed_rater_who_returns_with_new_votes_is_named(project):
+    cast(project, "ana", 0, "HATE")
+    with copy_of(project, "other") as other:
+        cast(other, "ana", 1, "NOT")
+    project.remove_rater("ana")
+    assert '"ana" was removed here' in project.merge("other.db").notices[0]
+    assert votes(project) == {("p1", "ana"): "NOT"}
+
+
+def test_a_merged_raters_equal_vote_outlasts_the_undoing_of_the_other(project):
+    cast(project, "ana", 0, "HATE")
+    cast(project, "ben", 0, "HATE")
+    project.merge_raters("ana", "ben")
+    undo(project, "ana")
+    assert votes(project) == {("p0", "ana"): "HATE"}

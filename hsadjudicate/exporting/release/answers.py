@@ -17,7 +17,7 @@ from hsadjudicate.state.question_state import DECIDED, QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import bulk_actions, histories, list_adjudicators
 from hsadjudicate.store.export import cast_rounds
-from hsadjudicate.store.guidelines import version_numbers
+from hsadjudicate.store.guidelines import written_versions
 from hsadjudicate.store.votes import StoredVote
 
 _ROLES = {Role.HUMAN: "annotator", Role.UNKNOWN: "annotator"}
@@ -104,7 +104,7 @@ class Answers:
         self.uncounted = self._earlier.count(posts, raters)
         self.rounds = cast_rounds(self.store, posts, raters)
         named = {key for each in self.rounds for key in each.guidelines}
-        self.versions = {key: n for key, n in version_numbers(self.store).items() if key in named}
+        self.versions = {key: n for key, n in written_versions(self.store).items() if key in named}
         """The number of each version of the guidelines that its votes name, by key."""
 
     def columns(self, labelled: bool, among_several: bool) -> dict[str, str]:

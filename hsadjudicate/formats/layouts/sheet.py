@@ -14,7 +14,8 @@ SHEET = "annotator's sheet"
 ID, TEXT, COMMENT, MARK = "id", "text", "comment", "sheet"
 NOT_OURS = (
     "it is an annotator's sheet that this project did not hand out, or whose annotator was "
-    f"removed. Check --db. To read it as any other table, delete its column `{MARK}`."
+    "removed. Check --db, or move the file away. To read it as any other table, delete its "
+    f"column `{MARK}`."
 )
 FILLED_BY_ANOTHER = (
     "If someone filled in another's sheet, name the file after whoever answered, and import it "

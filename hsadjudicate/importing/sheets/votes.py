@@ -25,7 +25,7 @@ from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
 from hsadjudicate.store.questions import list_questions, require_question
 from hsadjudicate.store.raters import add_rater, list_raters
-from hsadjudicate.store.sheets import Sheet, list_sheets
+from hsadjudicate.store.sheets import Sheet, list_sheets, overruled_votes
 from hsadjudicate.text import counted, listed_some
 
 _MOST_PROBLEMS = 40
@@ -52,7 +52,7 @@ def sheet_steps(store: Store, inputs: Sequence[InputFile], options: ImportOption
     readings, harmless = [], list[str]()
     for file in found:
         try:
-            readings.append(_Reading(finder.read(file), asked))
+            readings.append(_Reading(store, finder.read(file), asked))
         except InputError as error:
             (harmless if finder.is_untouched(file) else problems).append(str(error))
         else:
@@ -125,7 +125,7 @@ def _options_for(question: Question, given: ImportOptions) -> ImportOptions:
 class _Reading:
     """One sheet's votes on each question, and the `problems` with its rows."""
 
-    def __init__(self, returned: ReturnedSheet, asked: Sequence[Question]) -> None:
+    def __init__(self, store: Store, returned: ReturnedSheet, asked: Sequence[Question]) -> None:
         self.returned, self._faults = returned, defaultdict[str, list[int]](list)
         self._file, self._rater = returned.file, Rater(rater_name(returned.name), Role.HUMAN)
         self._first, self._comment_at = asked[0], returned.table.find(COMMENT)
@@ -134,6 +134,7 @@ class _Reading:
         }
         self._parsers = {question.id: self._parser(question) for question in asked}
         self._records: dict[int, list[Record]] = {question.id: [] for question in asked}
+        self._overruled = {sheet: overruled_votes(store, sheet) for sheet in self._columns}
         self._lone_comments: list[str] = []
         self._note_columns(asked)
         for row in returned.rows:
@@ -230,6 +231,8 @@ class _Reading:
             self._file.notice(row.number, f"a comment has lost letters. {_NOT_UTF8}")
         post = self._post(row)
         for question, vote in votes.items():
+            if any((question, post.number, vote.label) in self._overruled[x] for x in sheets):
+                continue
             versions = {sheet.guidelines.get(question) for sheet in sheets}
             cast = vote._replace(
                 reason=comment or None,
