@@ -21,7 +21,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/hsadjudicate demo
 
+# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the package.
 test: install
+	$(BIN)/python -m compileall -q hsadjudicate
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: install

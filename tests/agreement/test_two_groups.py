@@ -120,7 +120,9 @@ def coverage(scheme, design, posts, cluster=1):
 @pytest.mark.parametrize("design", ["paired", "unpaired", "between"])
 def test_intervals_cover_the_truth(design):
     cases = [(CHOICE, 1), (CHOICE, 5), (SCALE, 1), (SET, 1)]
-    covered = np.mean([coverage(scheme, design, 150, cluster) for scheme, cluster in cases])
+    each = [coverage(scheme, design, 150, cluster) for scheme, cluster in cases]
+    print(design, *(f"{share:.1%}" for share in each))
+    covered = np.mean(each)
     assert abs(covered - 0.95) < 0.01 + 2.5 * np.sqrt(0.95 * 0.05 / DRAWS / len(cases))
 
 

@@ -24,6 +24,8 @@ COMMANDS = [
     ("demo --db {}", ".db"),
     ("demo --db demo.db --mask {}", ".txt"),
     ("review --mask {}", ".txt"),
+    ("annotate --as ana --mask {}", ".txt"),
+    ("split --from {}", ".csv"),
     ("import {}", ".csv"),
     ("import hsadjudicate.csv --db {}", ".db"),
     ("import hsadjudicate.csv --dry-run --db {}", ".db"),
@@ -39,6 +41,7 @@ COMMANDS = [
     ("release out --key {}", ".csv"),
     ("merge {}", ".db"),
     ("backup {}", ".db"),
+    ("assign ana ben --per-post 1 --out {}", ".d"),
 ]
 
 
@@ -64,7 +67,7 @@ def test_a_path_that_cannot_exist_is_refused_with_the_reason(run, line, extensio
             assert reason in run(*line.format(name + extension).split(), code=2).stderr
 
 
-@pytest.mark.parametrize(("line", "extension"), COMMANDS[:-1])
+@pytest.mark.parametrize(("line", "extension"), COMMANDS[:-2])
 def test_a_folder_is_refused_where_it_is_of_no_use(run, line, extension):
     for name in (f"folder{extension}", "."):
         if (line, name) == ("import {}", "."):

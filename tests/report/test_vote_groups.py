@@ -179,7 +179,7 @@ def test_two_of_five_annotators_with_unfinished_sheets_are_seldom_marked():
 
 def test_plain_stats_and_the_report_tell_of_the_rounds(rounds, monkeypatch):
     monkeypatch.setattr("hsadjudicate.exporting.reports._figures", lambda *_: {})  # They are slow.
-    line = "Each rater's latest vote counts."
+    line = "Of a rater's votes in several rounds, the latest counts."
     assert line in brief(rounds, None) and line not in brief(rounds, None, where="round=1")
     rounds.report("out.md", raters="ana,ben")
     assert "From round 1 to 2, agreement rose" in Path("out.md").read_text(encoding="utf-8")

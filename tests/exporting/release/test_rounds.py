@@ -44,11 +44,11 @@ def test_earlier_votes_have_a_table_of_their_own_so_that_nobody_counts_twice(pro
     assert cast_in("votes")[:4] == [
         ("p0", "ana", "label", "main", "2"),
         ("p0", "ben", "label", "main", "2"),
-        ("p0", "ben", "target", "main", "1"),
+        ("p0", "ben", "target", "main", ""),  # It never had guidelines.
         ("p0", "bert", "label", "", ""),
     ]
     assert cast_in("earlier_votes") == [
-        ("p0", name, question, "pilot", "1")
+        ("p0", name, question, "pilot", "1" if question == "label" else "")
         for name, question in [
             ("ana", "label"),
             ("ana", "target"),
