@@ -43,6 +43,7 @@ COMMANDS = [
     ("backup {}", ".db"),
     ("assign ana ben --per-post 1 --out {}", ".d"),
 ]
+TAKE_A_FOLDER = ("backup", "assign")
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +68,9 @@ def test_a_path_that_cannot_exist_is_refused_with_the_reason(run, line, extensio
             assert reason in run(*line.format(name + extension).split(), code=2).stderr
 
 
-@pytest.mark.parametrize(("line", "extension"), COMMANDS[:-2])
+@pytest.mark.parametrize(
+    ("line", "extension"), [each for each in COMMANDS if each[0].split()[0] not in TAKE_A_FOLDER]
+)
 def test_a_folder_is_refused_where_it_is_of_no_use(run, line, extension):
     for name in (f"folder{extension}", "."):
         if (line, name) == ("import {}", "."):
