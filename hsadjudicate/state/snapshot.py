@@ -159,6 +159,13 @@ class Snapshot(QuestionState):
         is_decided = _IS_DECISION[origin]
         return OutcomeGroups(pattern, np.where(is_decided, final, np.int8(NO_LABEL)), final, origin)
 
+    def truth(self, posts: Posts = EVERY) -> Labels:
+        """What a model's vote on each post is scored against in the resolved view, if anything."""
+        pattern, decided, final, _ = self.ungroup(self.groups(posts))
+        if self.reference is None:
+            return final
+        return np.where(decided != NO_LABEL, decided, self.reference_vote[pattern])
+
     def in_decisions(self) -> tuple[str, ...]:
         """The models that people's decisions seem to be taken from."""
         return self.checks.in_decisions(self.with_not_applicable)
