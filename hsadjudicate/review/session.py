@@ -31,7 +31,7 @@ from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.review.worklist import SkippedAudit, Worklist
 from hsadjudicate.scheme import as_spelling
 from hsadjudicate.state.columns import commonest
-from hsadjudicate.state.filters import Filter, Order
+from hsadjudicate.state.filters import TELLING_FLAGS, Filter, Order
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
 from hsadjudicate.state.own_answers import Adjudicator
@@ -253,8 +253,8 @@ class Session(Labelling):
             return selection.settled()
         if selection.tells_votes or (selection.order and selection.order.is_ranked):
             raise InputError(
-                "--said, --against, --alone and --order rank or balanced give votes away, so none "
-                "goes with --blind."
+                f"{TELLING_FLAGS} and --order rank or balanced give votes away, so none goes with "
+                "--blind."
             )
         return replace(selection, order=selection.order or Order.RANDOM).settled()
 
@@ -317,7 +317,8 @@ class Session(Labelling):
     def reloader(self) -> Callable[[], LiveQuestions]:
         """Return a function that reloads the state in a worker thread, for `replace_state`."""
         scope = self.scope
-        selection = replace(self.with_defaults(self.selection), said=(), alone=None)
+        settled = self.with_defaults(self.selection)
+        selection = replace(settled, said=(), wrong=(), right=(), alone=None)
         selectors = {each.question.id: each.selector for each in self.loaded.asked}
 
         def reload() -> LiveQuestions:

@@ -7,8 +7,11 @@ from math import inf
 from typing import Any, Self
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.keywords import Pairs, as_pairs, as_tags, within
+from hsadjudicate.keywords import Pairs, as_names, as_pairs, as_tags, within
 from hsadjudicate.options import SEEDS, Between, Options, option
+
+TELLING_FLAGS = "--against, --said, --wrong, --right, --alone"
+"""Those that make a filter's `tells_votes` true, for a message."""
 
 
 class Disagreement(StrEnum):
@@ -88,6 +91,12 @@ class Filter(Options):
     said: tuple[tuple[str, str], ...] = option(
         "--said RATER=LABEL", "This vote was cast.", (), many=True, read=_said
     )
+    wrong: tuple[str, ...] = option(
+        "--wrong RATER", "Their vote is not the final label.", (), many=True, read=as_names
+    )
+    right: tuple[str, ...] = option(
+        "--right RATER", "Their vote is the final label.", (), many=True, read=as_names
+    )
     alone: str | None = option("--alone NAME", "No other annotator gave this annotator's label.")
     status: Status | None = option(
         "--status", "Only posts in this state.", choices=Status, read=Status
@@ -122,22 +131,22 @@ class Filter(Options):
         if self.audit and (self.disagreement or self.tells_votes or self.order):
             raise InputError(
                 "The audit is served in its drawn order and never gives votes away, so --audit "
-                "does not go with --disagreement, --against, --said, --alone or --order."
+                f"does not go with --disagreement, {TELLING_FLAGS} or --order."
             )
 
     @property
     def tells_votes(self) -> bool:
         """Whether a post's being listed says how someone voted."""
-        return bool(self.against or self.said) or self.alone is not None
+        return bool(self.against or self.said or self.wrong or self.right) or self.alone is not None
 
     def settled(self, *, everything: bool = False) -> "Filter":
         """With the open choices made: the queue by rank, or all posts in file order."""
         # A post that someone has decided, flagged or tagged is wanted even if all its votes match,
-        # and one on which an annotator stands alone even if the majority rule has settled it.
+        # and one on which a rater stands alone, or is wrong or right, even if it is settled.
         marked = bool(self.tag) or self.status not in (None, Status.UNDECIDED)
         if self.audit:
             return replace(self, with_excluded=everything or marked)
-        wide = everything or marked or self.alone
+        wide = everything or marked or self.alone or self.wrong or self.right
         return replace(
             self,
             with_excluded=everything or marked,

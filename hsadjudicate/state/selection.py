@@ -55,6 +55,11 @@ def _shuffled(hashes: Ints, seed: int) -> Ints:
     return _ascending((keys >> np.uint64(32)).astype(np.int64))
 
 
+def _final_labels(state: QuestionState) -> tuple[Labels, Mask]:
+    """What makes a vote wrong or right on each post, and whether the post has such a label."""
+    return state.final(), state.has_final()
+
+
 def _ranked_votes(snapshot: Snapshot, chosen: Sequence[int]) -> RankedVotes:
     others = [number for number in chosen if snapshot.raters[number].role is not Role.REFERENCE]
     raters, labels = [snapshot.raters[number] for number in others], len(snapshot.scheme.labels)
@@ -153,11 +158,16 @@ class Selector:
             queued |= ~snapshot.settled_by_votes
         return queued if snapshot.rule.min_share is None else queued & ~snapshot.settled_by_people
 
-    def _beside(self, votes: Patterns, rater: int) -> tuple[Mask, Mask]:
-        """For each of these votes: whether that rater voted too, and whether alike."""
+    def _vote_of(self, rater: int) -> tuple[Mask, Labels]:
+        """Per pattern: whether the rater voted, and if so for what."""
         own = self.snapshot.patterns.only([rater])
         has_voted, code = np.zeros(own.size, np.bool_), np.zeros(own.size, own.label.dtype)
         has_voted[own.row], code[own.row] = True, own.label
+        return has_voted, code
+
+    def _beside(self, votes: Patterns, rater: int) -> tuple[Mask, Mask]:
+        """For each of these votes: whether that rater voted too, and whether alike."""
+        has_voted, code = self._vote_of(rater)
         return has_voted[votes.row], has_voted[votes.row] & (code[votes.row] == votes.label)
 
     @cached_property
@@ -192,6 +202,8 @@ class Selector:
         """
         snapshot, mine = self.snapshot, own.decided if own and own.by.sharded else None
         passing = self._by_votes(selection)[snapshot.pattern]
+        if selection.wrong or selection.right:
+            passing &= self._by_final_label(selection, mine)
         passing &= scope.with_excluded(snapshot)
         is_any = selection.with_excluded and selection.disagreement is Disagreement.ALL
         if snapshot.follow_up and not (is_any or selection.audit):
@@ -283,6 +295,20 @@ class Selector:
         code = scheme.code(answer)
         said = (own.label & code if scheme.multi and code else own.label) == code
         return np.bincount(own.row[said], minlength=own.size) > 0
+
+    def _by_final_label(self, selection: Filter, mine: Mask | None) -> Mask:
+        """Per post. In a shard, a decision counts only on the posts that are `mine`."""
+        snapshot = self.snapshot
+        final, passing = _final_labels(snapshot)
+        if mine is not None:
+            by_votes, is_settled = _final_labels(snapshot.without_decisions())
+            final, passing = np.where(mine, final, by_votes), np.where(mine, passing, is_settled)
+        for names, is_right in ((selection.wrong, False), (selection.right, True)):
+            for name in names:
+                has_voted, code = self._vote_of(snapshot.rater_number(name))
+                passing &= has_voted[snapshot.pattern]
+                passing &= (code[snapshot.pattern] == final) == is_right
+        return passing
 
     def _stands_alone(self, name: str) -> Mask:
         """Per pattern: other chosen annotators voted, and none of them gave this one's answer."""

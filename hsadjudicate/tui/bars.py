@@ -47,6 +47,11 @@ def filter_bar(session: Session, keys: Keys, width: int) -> list[Line]:
         "AUDIT" if viewer.audit else "BLIND" if viewer.blind else "",
         f"shard {shard.number}/{shard.of}" if shard else "",
     ]
+    votes = [
+        *(f"{rater} said {label}" for rater, label in chosen.said),
+        *(f"{rater} is wrong" for rater in chosen.wrong),
+        *(f"{rater} is right" for rater in chosen.right),
+    ]
     shown = {
         "disagreement": chosen.disagreement and _LISTS[chosen.disagreement],
         "status": chosen.status or "any status",
@@ -54,7 +59,7 @@ def filter_bar(session: Session, keys: Keys, width: int) -> list[Line]:
         "where": session.scope.conditions(),
         "order": chosen.order and _ORDERS[chosen.order],
         "against": f"{chosen.against}+ models against" if chosen.against else "",
-        "said": ", ".join(f"{rater} said {label}" for rater, label in chosen.said),
+        "said": ", ".join(votes),
         "quality": f"{chosen.alone} stands alone" if chosen.alone else "",
         "tagged": f"tagged {' and '.join(chosen.tag)}" if chosen.tag else "",
         "search": f'"{chosen.search}"' if chosen.search else "",

@@ -67,7 +67,7 @@ GROUPS = {
         _bind("order", "o", "Order by rank, as in the file, at random, or each label in turn"),
         _bind("rank", "R", "Learn the order again, from the decisions so far"),
         _bind("against", "a", "At least N models against the reference"),
-        _bind("said", "v", "Posts on which a rater gave a label"),
+        _bind("said", "v", "Posts on which a rater gave a label, or is wrong or right"),
         _bind("tagged", "G", "Posts with a tag"),
         _bind("search", "/", "Search the posts' text"),
         _bind("matrix", "m", "Confusion matrix of two raters"),

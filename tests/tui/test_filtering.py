@@ -2,7 +2,7 @@ import threading
 from pathlib import Path
 
 from hsadjudicate.review import session
-from hsadjudicate.state.filters import Shard, Status
+from hsadjudicate.state.filters import Order, Shard, Status
 from tests.sample import command, decided, make_project
 
 
@@ -21,6 +21,21 @@ async def test_keys_narrow_the_list(reviewing):
             (["v", "4", "2"], "p1 p2 p4", "m3 said HATE"),
         ]:
             await reviewer.press("escape", *keys)
+            assert reviewer.listed == listed.split()
+            assert shown in reviewer.pane("filters")
+
+
+async def test_a_rater_can_be_wrong_or_right_beside_what_they_said(reviewing):
+    make_project()
+    async with reviewing(size=(80, 24), order=Order.FILE) as reviewer:
+        for keys, listed, shown in [
+            ("v25", "p1 p2", "v m1 is wrong"),
+            ("v46", "p2", "v m1 is wrong, m3 is right"),
+            ("v26", "p5 p6", "v m3 is right, m1 is right"),
+            ("v22", "p6", "v m1 said HATE, m3 is right, m1 is right"),
+            ("v24", "p2 p5 p6", "v m3 is right"),
+        ]:
+            await reviewer.press(*keys)
             assert reviewer.listed == listed.split()
             assert shown in reviewer.pane("filters")
 

@@ -46,6 +46,14 @@ class Other(Enum):
     TYPED = auto()
 
 
+class Vote(Enum):
+    """What a rater can have said, other than one answer."""
+
+    ANY = "anything"
+    WRONG = "the wrong answer, by the final label"
+    RIGHT = "the right answer, by the final label"
+
+
 class ValueMenu(Menu[tuple[str, ...] | Other]):
     """Its result is the values to list. With none, the column no longer narrows the list."""
 
@@ -207,12 +215,22 @@ class Filtering(Actions):
         rater = await self.ask(Menu("Which rater?", [(name, name) for name in names]))
         scheme = leading.question.scheme
         answers = [*scheme.labels, *([EMPTY_SET] if scheme.multi else [])]
-        labels = [*((spoken(answer), answer) for answer in answers), ("anything", "")]
+        choices: list[tuple[str, str | Vote]] = [(spoken(answer), answer) for answer in answers]
+        choices += [(each.value, each) for each in Vote]
         on = f"On {leading.question.name}, " if len(session.questions) > 1 else ""
         is_long = len(scheme.labels) > DIGIT_KEYS
-        label = await self.screen.choose(f"{on}{rater} said…", labels, is_long)
-        others = tuple((name, vote) for name, vote in session.selection.said if name != rater)
-        self._change(said=(*others, (rater, label)) if label else others)
+        vote = await self.screen.choose(f"{on}{rater} said…", choices, is_long)
+        now = session.selection
+        said = tuple(pair for pair in now.said if pair[0] != rater)
+        wrong, right = (tuple(x for x in each if x != rater) for each in (now.wrong, now.right))
+        if vote is Vote.ANY:
+            self._change(said=said, wrong=wrong, right=right)
+        elif vote is Vote.WRONG:
+            self._change(wrong=(*wrong, rater), right=right)
+        elif vote is Vote.RIGHT:
+            self._change(wrong=wrong, right=(*right, rater))
+        else:
+            self._change(said=(*said, (rater, vote)))
 
     async def action_tagged(self) -> None:
         session = self.session
