@@ -200,7 +200,7 @@ def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
 @options_of(TrainOptions)
 @options_of(Schedule)
 def train(source: str, out: Path, db: Path, **keywords: Any) -> None:
-    """Fine-tune an encoder on the final labels.
+    """Fine-tune an encoder on the final labels, or on a rater's.
 
     SOURCE is a hub id or a folder. The new model never votes on a post that it was trained or
     validated on.
@@ -209,6 +209,7 @@ def train(source: str, out: Path, db: Path, **keywords: Any) -> None:
     Example:
       hsadjudicate train sentence-transformers/all-MiniLM-L6-v2 --out tuned
       hsadjudicate infer --model tuned=./tuned
+      hsadjudicate train ./encoder --fit-on expert --out before
     """
 
     project = open_project(db)

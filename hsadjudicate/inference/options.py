@@ -68,6 +68,14 @@ def _prompts(given: Pairs) -> dict[str, PromptFile]:
     return prompts
 
 
+def _fit_on_option(default: str, heading: str = "") -> Any:
+    return option(
+        "--fit-on RATER",
+        f"Learn from this rater's labels, or from the `final` ones. Default: {default}.",
+        heading=heading,
+    )
+
+
 def _device_option() -> Any:
     return option("--device NAME", "cpu, mps, cuda or cuda:N. Default: a GPU if there is one.")
 
@@ -122,11 +130,7 @@ class InferOptions(Options):
         choices=PRECISIONS,
     )
 
-    fit_on: str | None = option(
-        "--fit-on RATER",
-        "Fit heads on this rater, or `final`. Default: the reference.",
-        heading="Fitted heads",
-    )
+    fit_on: str | None = _fit_on_option("the reference", heading="Fitted heads")
     fit_split: str | None = option(
         "--fit-split NAME",
         "Fit heads on this split. Default: train if there is one, else all labelled posts.",
@@ -182,6 +186,7 @@ class InferOptions(Options):
 class TrainOptions(Options):
     """The options of `hsadjudicate train`, beside those of its `Schedule`."""
 
+    fit_on: str | None = _fit_on_option("final")
     split: str | None = option(
         "--split NAME", "Default: train if there is one, else all labelled posts."
     )

@@ -1,4 +1,4 @@
-"""`train`: fine-tune an encoder on a split's final labels, and record what it has seen."""
+"""`train`: fine-tune an encoder on a split's labels, and record what it has seen."""
 
 import os
 from dataclasses import asdict, dataclass, replace
@@ -14,6 +14,7 @@ from hsadjudicate.inference.training_set import (
     labelled_posts,
     read_posts,
     skip_posts_without_text,
+    teacher,
     usual_split,
 )
 from hsadjudicate.inference.voters.local import FineTuning
@@ -26,6 +27,7 @@ from hsadjudicate.models.progress import ProgressLog
 from hsadjudicate.models.schedule import Schedule
 from hsadjudicate.state.loading import load_state
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.index import seeded
 from hsadjudicate.text import counted
 from hsadjudicate.version import VERSION
 
@@ -64,9 +66,10 @@ def train(
     with store.reading():
         skip_posts_without_text(store, progress.notify)
         state = load_state(store)
-        labelled = labelled_posts(store, state, None, options.split or usual_split(state))
+        split = options.split or usual_split(state)
+        labelled = labelled_posts(store, state, teacher(options.fit_on), split)
         texts = [post.text for post in read_posts(store, labelled.posts)]
-    remedy = "Decide more posts in `hsadjudicate review`, or name another --split."
+    remedy = "Label more, or choose other labels with --fit-on or --split."
     require_enough(labelled.targets, labelled.copy_keys, str(labelled), remedy)
     held = _validation_share(labelled, schedule)
 
@@ -130,21 +133,22 @@ def _require_free(out: Path) -> None:
 
 
 def _validation_share(labelled: TrainingSet, schedule: Schedule) -> NDArray[np.bool_]:
-    """A share of each label's texts. Copies of a text stay on one side.
+    """A share of the texts, drawn without their labels, so that other labels get the same one.
 
-    In a set, a post counts for its rarest label.
+    Only a label that would be missing from a side moves a text there. In a set, a post counts for
+    its rarest label.
     """
     strata = targets = labelled.targets
     if targets.ndim == 2:
         rarest = np.where(targets, targets.sum(axis=0), len(targets) + 1).argmin(axis=1)
         strata = np.where(targets.any(axis=1), rarest, -1)
     keys, first = np.unique(labelled.copy_keys, return_index=True)
-    random = np.random.default_rng(schedule.seed)
-    chosen = []
+    order = np.argsort(seeded(keys, schedule.seed, "validation"))
+    share, chosen = round(schedule.validation * len(keys)), []
     for target in np.unique(strata):
-        own = random.permutation(keys[strata[first] == target])
-        chosen.append(own[: min(max(1, round(schedule.validation * len(own))), len(own) - 1)])
-    held = np.isin(labelled.copy_keys, np.concatenate(chosen))
+        own = np.flatnonzero(strata[first[order]] == target)
+        chosen.append(own[: min(max(1, int((own < share).sum())), len(own) - 1)])
+    held = np.isin(labelled.copy_keys, keys[order[np.concatenate(chosen)]])
     if all(len(np.unique(choice)) < 2 for choice in choices(targets[held])):
         raise InputError(f"Kappa needs two labels in the validation share of {labelled}.")
     return held

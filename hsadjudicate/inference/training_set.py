@@ -74,6 +74,11 @@ def skip_posts_without_text(store: Store, notify: Callable[[str], None]) -> None
         notify(f"Skipping {counted(skipped, 'post')} without text. {remedy}")
 
 
+def teacher(fit_on: str | None) -> str | None:
+    """The rater that `--fit-on` names, or None for the final labels."""
+    return None if fit_on == FINAL else fit_on
+
+
 def usual_split(state: QuestionState) -> str | None:
     return "train" if "train" in state.splits else None
 

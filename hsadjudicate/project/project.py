@@ -365,7 +365,7 @@ class Project:
         progress: ProgressLog | None = None,
         **keywords: Any,
     ) -> "TrainSummary":
-        """Fine-tune an encoder on the final labels, and save it in the new folder `out`."""
+        """Fine-tune an encoder on the final labels or `fit_on`'s, into the new folder `out`."""
         from hsadjudicate.inference.training import train
 
         options, schedule = TrainOptions.take(keywords), Schedule.of(**keywords)

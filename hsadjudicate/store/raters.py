@@ -208,9 +208,9 @@ def pass_on_work(store: Store, rater: int, to: int | None) -> None:
 
 
 def rename_rater(store: Store, rater: int, name: str) -> None:
-    """Rename a rater, also where a model's head was fitted on it or is waiting for it."""
+    """Rename a rater, also where a model learned from it or is waiting for it."""
     with store.writing():
-        for key in ("$.fitted_on.rater", "$.waiting_for.fit_on"):
+        for key in ("$.fitted_on.rater", "$.fine_tuning.trained_on.rater", "$.waiting_for.fit_on"):
             store.execute(
                 """UPDATE roles SET provenance = json_set(provenance, ?, ?)
                 WHERE json_extract(provenance, ?) = (SELECT name FROM main.raters WHERE id = ?)""",

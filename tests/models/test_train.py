@@ -86,11 +86,21 @@ def test_training_stops_early_and_saves_the_best_epoch_not_the_last(run, encoder
     assert kappa == pytest.approx(kappas[best - 1])
 
 
-def test_decisions_count_as_labels(run, encoder):
-    run("train", encoder, "--out", "a", "--epochs", 1)
-    run("decide", 0, "HATE", "--split", "train")
-    run("train", encoder, "--out", "b", "--epochs", 1)
-    assert record("a")["trained_on"]["labels_hash"] != record("b")["trained_on"]["labels_hash"]
+def test_runs_on_a_raters_labels_and_on_the_final_ones_differ_only_in_those(run, encoder):
+    run("train", encoder, "--out", "undecided", "--epochs", 1)
+    for post in range(0, 18, 3):
+        run("decide", post, "HATE", "--split", "train")
+    run("train", encoder, "--out", "before", "--epochs", 1, "--fit-on", "expert")
+    run("train", encoder, "--out", "after", "--epochs", 1, "--fit-on", "final")
+    assert weights("undecided") == weights("before") != weights("after")
+    assert record("before")["text_hashes"] == record("after")["text_hashes"]
+
+    run("infer", "--model", "before=before", "--model", "after=after")
+    run("raters", "rename", "expert", "ana")
+    run("report", "report.md", "--split", "test")
+    methods = Path("report.md").read_text()
+    assert "on the labels of ana on 120 posts" in methods
+    assert "on the final labels on 120 posts" in methods
 
 
 def test_a_model_tuned_twice_remembers_both_sets_of_texts(run, toxic):
@@ -111,6 +121,7 @@ def test_a_model_tuned_twice_remembers_both_sets_of_texts(run, toxic):
         (["--out", "."], "already exists"),
         (["--out", "new", "--split", "test"], "Too few labelled posts"),
         (["--out", "new", "--split", "dev"], 'no split "dev"'),
+        (["--out", "new", "--fit-on", "nobody"], 'no rater "nobody"'),
         (["--out", "new"], "no such folder"),
     ],
 )

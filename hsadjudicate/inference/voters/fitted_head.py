@@ -21,6 +21,7 @@ from hsadjudicate.inference.training_set import (
     TrainingSet,
     labelled_posts,
     read_posts,
+    teacher,
     usual_split,
 )
 from hsadjudicate.inference.voter import NotYetError, Recorder, UnavailableError
@@ -135,7 +136,7 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
         """What the options name, else what the rater's last head had, else the usual."""
         asked, fitted = self._asked(), self.earlier and self.earlier.fitted_on
         if asked.fit_on is not None:
-            rater = None if asked.fit_on == FINAL else asked.fit_on
+            rater = teacher(asked.fit_on)
         elif fitted and fitted.final_labels:
             rater = None
         elif fitted and any(known.name == fitted.rater for known in state.raters):
