@@ -14,6 +14,10 @@ from rich.cells import cell_len
 _LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|@(?<!\w@)\w+")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(\w{1,32}));")
 _RETWEET = re.compile(r"(?:[\W_]*?rt\b(?:@\w+)?[ :]*)+")
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
 
 COPIES_DIFFER_IN = "case, links, mentions, spacing, punctuation, emoji or a leading RT"
 """What `loose_copy_key` ignores, for a sentence."""
@@ -35,6 +39,14 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it starts in Chinese, Japanese, Thai, Lao, Khmer or Myanmar, which part no words.
+
+    Korean counts too, as it puts no space between a word and its endings.
+    """
+    return bool(_UNSPACED.match(text))
 
 
 def bare_name(name: str) -> str:

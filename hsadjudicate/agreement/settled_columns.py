@@ -52,6 +52,21 @@ def _settles(cause: Ints, effect: Ints, given: Ints, weight: Ints, unexplained: 
     return by_chance >= _LEAST_IMPURITY and after <= unexplained * by_chance
 
 
+def restates_model(column: Ints, said: Ints, truth: Ints) -> bool:
+    """Whether a column tells where a model gave some label, better than where it is the true one.
+
+    A column that tells the truth, as a test's name does, tells a good model's votes too.
+    """
+    weight, given, key = np.ones_like(column), np.zeros_like(column), _key(column)
+    for label in np.unique(said):
+        says, has = (said == label).astype(np.int64), (truth == label).astype(np.int64)
+        if _settles(column, says, given, weight, _UNEXPLAINED[Role.MODEL]) and (
+            _impurity(key, says, weight) < _impurity(key, has, weight)
+        ):
+            return True
+    return False
+
+
 class _Votes:
     """Those of one role's raters."""
 

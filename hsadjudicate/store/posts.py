@@ -74,6 +74,15 @@ def get_posts(store: Store, numbers: Iterable[int]) -> dict[int, Post]:
     return {row[0]: Post._make(row) for row in rows}
 
 
+def texts_and_columns(store: Store, numbers: Ints) -> tuple[list[str], list[dict[str, str]]]:
+    """Those of some posts, whose numbers rise."""
+    rows = store.execute(
+        f"SELECT text, coalesce(extra, '{{}}') FROM posts WHERE number {AMONG} ORDER BY number",
+        [json.dumps(numbers.tolist())],
+    ).fetchall()
+    return [text for text, _ in rows], json.loads(f"[{','.join(extra for _, extra in rows)}]")
+
+
 def find_posts(store: Store, post_id: str, split: str | None) -> list[Post]:
     """The posts with this id, in one split or in any."""
     # Naming the splits lets SQLite use the index on (split, id).

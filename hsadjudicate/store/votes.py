@@ -9,8 +9,9 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.posts import NO_TEXT, among
+from hsadjudicate.store.posts import AMONG, NO_TEXT, among
 from hsadjudicate.store.vote_choice import VoteChoice, every_round_table, votes_table
+from hsadjudicate.text import fold
 
 
 class StoredVote(NamedTuple):
@@ -65,6 +66,23 @@ def repeated_votes(
 
 def posts_voted_by(store: Store, rater: int) -> Ints:
     return store.integers(["post"], "votes WHERE rater = ?", [rater])[0]
+
+
+def posts_by_spelling(store: Store, raters: Iterable[int]) -> dict[str, Ints]:
+    """Where these raters spelled a label in several ways, apart from case: each way's posts."""
+    found: defaultdict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+    for label, spelling, posts in store.rows(
+        f"""SELECT label, spelling, group_concat(post, ' ') FROM votes
+        WHERE +rater {AMONG} AND spelling != '' GROUP BY 1, 2""",
+        [among(raters)],
+    ):
+        first, earlier = found[label].get(fold(spelling), (spelling, ""))
+        found[label][fold(spelling)] = first, f"{earlier} {posts}"
+    ways = [way for ways in found.values() if len(ways) > 1 for way in ways.values()]
+    return {
+        name: np.fromstring("".join(p for own, p in ways if own == name), np.int64, sep=" ")
+        for name, _ in ways
+    }
 
 
 def load_head(store: Store, rater: int) -> bytes | None:

@@ -1,16 +1,11 @@
 """A person's own preferences for the review screen, which do not travel with a project."""
 
-import os
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_config_path
-
 from hsadjudicate.errors import InputError
-from hsadjudicate.formats.plain import read_text
-from hsadjudicate.keywords import as_path
+from hsadjudicate.formats.settings_file import masked_words, settings_path, stored_settings
 from hsadjudicate.text import listed
 from hsadjudicate.tui.bindings import Keys
 
@@ -25,11 +20,6 @@ class Settings:
     break_minutes: float = 0
 
 
-def settings_path() -> Path:
-    given = os.environ.get("HSADJUDICATE_CONFIG")
-    return as_path(given) if given else user_config_path("hsadjudicate") / "config.toml"
-
-
 def _keys(table: Any) -> Keys:
     if not isinstance(table, dict):
         raise InputError('keys must be a table: [keys], then lines such as undo = "z".')
@@ -37,18 +27,12 @@ def _keys(table: Any) -> Keys:
     return Keys({command: [str(key) for key in keys] for command, keys in lists.items()})
 
 
-def _words(path: Path) -> tuple[str, ...]:
-    lines = (line.strip() for line in read_text(path).splitlines())
-    return tuple(line for line in lines if line.strip("*"))
-
-
 def load_settings(
     theme: str | None = None, mask: Path | None = None, break_minutes: float | None = None
 ) -> Settings:
     """The settings file, if there is one, with these options in place of what it says."""
-    path = settings_path()
+    stored = stored_settings()
     try:
-        stored = tomllib.loads(read_text(path)) if path.exists() else {}
         known = ("keys", "theme", "mask", "break_every")
         for name in stored.keys() - set(known):
             raise InputError(f'"{name}" is not {listed(known)}.')
@@ -58,13 +42,11 @@ def load_settings(
         if not isinstance(minutes, int | float) or minutes < 0:
             raise InputError("break_every must be a number of minutes.")
         keys = _keys(stored.get("keys", {}))
-    except (InputError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: {error}") from error
-    if mask is None and "mask" in stored:
-        mask = path.parent / as_path(str(stored["mask"]))
+    except InputError as error:
+        raise InputError(f"{settings_path()}: {error}") from error
     return Settings(
         keys,
         theme or stored.get("theme", "dark"),
-        _words(as_path(mask)) if mask else (),
+        masked_words(mask),
         minutes if break_minutes is None else break_minutes,
     )

@@ -1,12 +1,12 @@
 """The keys that help to read a post on either screen: its questions, the mask and the pages."""
 
 from hsadjudicate.errors import InputError
+from hsadjudicate.formats.settings_file import settings_path
 from hsadjudicate.report.terminal import PrintedLine
 from hsadjudicate.tui import pages
 from hsadjudicate.tui.bindings import GROUPS, label_number
 from hsadjudicate.tui.dialogs import Palette
 from hsadjudicate.tui.screen import Actions
-from hsadjudicate.tui.settings import settings_path
 
 _QUESTIONS = """\
 Each answer is saved at once, and the post then asks its next open
