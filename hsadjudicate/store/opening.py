@@ -5,11 +5,15 @@ import glob
 import logging
 import random
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
+
+from sqlite_utils import Database
 
 from hsadjudicate.errors import StoreError
 from hsadjudicate.store import files, migrations
@@ -27,10 +31,19 @@ _TRIES, _LONGEST_PAUSE = 20, 0.2
 def creating(path: Path) -> Iterator[Store]:
     """An empty project, which appears at `path` only if the block succeeds."""
     with files.drafting(path) as draft, explained(path), Store.connect(draft, 0, path) as new:
-        with _changing_format(new):
-            _apply_steps(new)
-        yield new
+        _empty_project().db.conn.backup(new.db.conn)
+        yield new.show_questions()
         new.execute("PRAGMA journal_mode = WAL")
+
+
+@cache
+def _empty_project() -> Store:
+    """In memory. Every step is taken once, though an import may try its readings on many."""
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    store = Store(Path(), Database(connection, execute_plugins=False))
+    with _changing_format(store):
+        _apply_steps(store)
+    return store
 
 
 def open_migrated(path: Path, wait: float = WAIT_SECONDS) -> Store:
