@@ -24,7 +24,6 @@ from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import NO_OVERLAP
 from hsadjudicate.scheme import MAX_SET_LABELS
 
-ALPHA_MASI = "Krippendorff's alpha, MASI"
 ONE_SET = "only one answer was given"
 
 _OBSERVED, _EXPECTED, _VOTES = 0, 1, slice(2, None)
@@ -156,7 +155,6 @@ def alpha_masi(
     clusters: Clusters | None = None,
     *,
     closed: Mask | None = None,
-    intervals: bool = True,
 ) -> Statistic:
     """The labels of `votes` have a bit for each label of a set, and `weight` counts the posts.
 
@@ -170,7 +168,7 @@ def alpha_masi(
         return Statistic(None, 0, reason=NO_OVERLAP)
     masi = MasiTerms(votes, weight, closed)
     evidence = point = Evidence(masi.weight @ masi.terms, posts)
-    if (value := point.measure(masi.alpha, ONE_SET)).value is None or not intervals:
+    if (value := point.measure(masi.alpha, ONE_SET)).value is None:
         return value
     if clusters is None:
         draws = bootstrap.draw_sums(masi.terms, masi.weight, np.random.default_rng(SEED))

@@ -24,7 +24,6 @@ from hsadjudicate.agreement.view import Figures
 from hsadjudicate.scheme import Scheme
 
 NOT_SHARED = "no post has votes from both groups"
-_ONE_ANSWER = "only one answer was given"
 _COMMONEST = 16
 _BLOCK = 256
 
@@ -185,7 +184,7 @@ def differences(two: TwoGroups) -> dict[str, Change]:
         evidence = two.resample(evidence, rows, terms_of, agreement, with_prior)
     return {
         key: Change(
-            evidence.measure(partial(difference, key), _ONE_ANSWER, (-2.0, 2.0)),
+            evidence.measure(partial(difference, key), masi.ONE_SET, (-2.0, 2.0)),
             *(side.point.measure(side.formulas[key]).value for side in sides),
         )
         for key in a.formulas
@@ -212,7 +211,7 @@ def _cross_kappa(two: TwoGroups, distance: Distance) -> Statistic:
     given_b = np.bincount(said_b, two.weight[two.b.row], len(answers)).astype(float)
     to_a, to_b = (_mean_distances(distance, answers, given) for given in (given_a, given_b))
     if not (expected := given_a @ to_b / given_a.sum()):
-        return Statistic(None, int(two.weight.sum()), reason=_ONE_ANSWER)
+        return Statistic(None, int(two.weight.sum()), reason=masi.ONE_SET)
     cast_a, cast_b, observed = (
         np.diff(two.a.starts),
         np.diff(two.b.starts),

@@ -43,7 +43,6 @@ _NOTHING_SEEN = Visibility(votes=False, others=False, history=History())
 class Voted:
     post_id: str
     question: str
-    answer: str
     replaced: str | None
     """Their earlier answer, if it was another."""
     next_question: str | None
@@ -315,7 +314,6 @@ class AnnotatorSession(Labelling):
         return Voted(
             card.row.post.id,
             question.name,
-            label,
             old.label if old and is_new else None,
             following.name if following else None,
             closed,

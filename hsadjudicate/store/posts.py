@@ -122,12 +122,12 @@ def posts_with_ids(store: Store, ids: Collection[str]) -> dict[str, dict[int, st
     return found
 
 
-def copies_of(store: Store, post: Post, limit: int = -1) -> Ints:
+def copies_of(store: Store, post: Post) -> Ints:
     """The other posts with the same words."""
     if post.copy_key == NO_TEXT:
         return np.empty(0, np.int64)
-    from_clause = "(SELECT number FROM posts WHERE copy_key = ? AND number != ? LIMIT ?)"
-    return store.integers(["number"], from_clause, [post.copy_key, post.number, limit])[0]
+    others = "posts WHERE copy_key = ? AND number != ?"
+    return store.integers(["number"], others, [post.copy_key, post.number])[0]
 
 
 def loose_copy_keys(store: Store, posts: int) -> Ints:

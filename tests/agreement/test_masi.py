@@ -26,10 +26,10 @@ def ticks(seed, posts, labels, raters=3, rate=0.3, slips=0.1, missing=0.0):
     return truth.astype(np.int8), votes
 
 
-def ours(votes, weight=None, clusters=None, **keywords):
+def ours(votes, weight=None, clusters=None):
     sets, closed = sets_of([Patterns.from_matrix(label) for label in votes.transpose(2, 0, 1)])
     weight = np.ones(len(votes), dtype=np.int64) if weight is None else weight
-    return alpha_masi(sets, weight, clusters, closed=closed, **keywords)
+    return alpha_masi(sets, weight, clusters, closed=closed)
 
 
 def theirs(votes):
@@ -67,10 +67,9 @@ def test_the_value_is_nltks_with_votes_missing_and_posts_of_one_vote(labels, rat
 
 def test_thousands_of_sets_give_the_same_value_in_blocks(monkeypatch):
     _, votes = ticks(0, 600, 64)
-    in_blocks = ours(votes, intervals=False)
+    in_blocks = ours(votes)
     monkeypatch.setattr("hsadjudicate.agreement.masi._BLOCK", 10**9)
     assert in_blocks.value == pytest.approx(ours(votes).value, abs=1e-12)
-    assert in_blocks.low is None
 
 
 def test_a_weight_counts_posts_and_their_order_does_not_matter():
@@ -107,7 +106,7 @@ def test_copies_of_a_post_in_one_cluster_do_not_narrow_the_interval():
 
 @pytest.mark.parametrize(("posts", "labels", "rate"), [(50, 4, 0.1), (150, 10, 0.2)])
 def test_intervals_cover_about_95_percent_of_simulated_studies(posts, labels, rate):
-    truth = ours(ticks(DRAWS, 60_000, labels, rate=rate)[1], intervals=False).value
+    truth = ours(ticks(DRAWS, 60_000, labels, rate=rate)[1]).value
     found = [ours(ticks(seed, posts, labels, rate=rate)[1]) for seed in range(DRAWS)]
     covered = np.mean([each.low <= truth <= each.high for each in found])
     print(f"coverage {covered}")
@@ -117,7 +116,7 @@ def test_intervals_cover_about_95_percent_of_simulated_studies(posts, labels, ra
 def test_an_audit_estimates_the_alpha_that_deciding_every_post_would_give():
     truth, votes = ticks(3, 2000, 5, rate=0.15, slips=0.2)
     truth[:300], votes[:250], votes[280:330, 1] = 2, 2, 2
-    corrected = ours(np.concatenate([truth[:, None], votes[:, 1:]], axis=1), intervals=False).value
+    corrected = ours(np.concatenate([truth[:, None], votes[:, 1:]], axis=1)).value
     first, counts = votes[:, :, 0], counts_of(votes[:, :, 0])
 
     def estimated(seed, answers):
