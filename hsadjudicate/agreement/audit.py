@@ -18,7 +18,6 @@ from hsadjudicate.agreement.live import LiveCounts
 from hsadjudicate.agreement.long_lists import Condensed, TallyTerms, is_long
 from hsadjudicate.agreement.masi import ONE_SET, MasiTerms, sets_of
 from hsadjudicate.agreement.soundness import (
-    missing_votes,
     of_known_figure,
     of_later_posts,
     of_wrong_left,
@@ -275,7 +274,8 @@ def _scores(answers: AuditAnswers, scored: Mapping[int, Surveyed], votes: Ints) 
     incomplete = [raters[number].name for number in models if votes[number].sum() < posts]
 
     def score(number: int, table: Surveyed, lacking: list[str]) -> Score:
-        doubts = counts.soundness.of_estimate(raters[number]).with_caveats(missing_votes(lacking))
+        gaps = counts.soundness.of_gaps_in_estimate(lacking)
+        doubts = counts.soundness.of_estimate(raters[number]).with_caveats(gaps)
         return answers.score(table, votes[number]).under(doubts)
 
     scores = {
@@ -320,7 +320,7 @@ def _where_it_applies(sample: Sample, counts: Counts, votes: Ints) -> dict[str, 
     for number in models:
         said, name = answers.votes.column(number), raters[number].name
         table = answers.against(np.where(said < len(labels), said, np.int8(NO_LABEL)))
-        lacking = missing_votes([name] if table.n < within.in_scope.sum() else [])
+        lacking = soundness.of_gaps_in_estimate([name] if table.n < within.in_scope.sum() else [])
         doubts = soundness.where_it_applies().of_estimate(raters[number]).with_caveats(lacking)
         scores[name] = answers.score(table, votes[number, : len(labels)]).under(doubts)
     return scores
@@ -354,7 +354,7 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
     overall = known.overall
     if first:
         doubts = soundness.of_estimates(counts.raters)
-        caveats = missing_votes(sorted(view.incomplete)) + moved.on_overall
+        caveats = soundness.of_gaps_in_estimate(sorted(view.incomplete)) + moved.on_overall
         overall = answers.overall().under(doubts.with_caveats(caveats))
     own = answers.against(answers.reference_vote)
     reference = Score.undefined("there is no reference")

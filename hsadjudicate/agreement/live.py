@@ -313,7 +313,7 @@ class LiveCounts:
         def score(number: int, table: Ints, lacking: Sequence[str]) -> Score:
             posts = origins[number].tolist()
             doubts = soundness.of_score(raters[number], posts, resolved=resolved)
-            doubts = doubts.with_caveats(soundness.of_gaps(lacking))
+            doubts = doubts.with_caveats(soundness.of_gaps(lacking, labelled))
             return measured(table.tobytes(), labels, ordinal, intervals, doubts)
 
         def own_score(number: int) -> Score:

@@ -148,6 +148,10 @@ _MISSING_VOTES = Caveat(
     "{} has no vote on some of these posts, which may be the hard ones.",
     "Publish their number too, or get the rest with `hsadjudicate infer`.",
 )
+_SAMPLE_ONLY = Caveat(
+    "{} has votes on only a random sample, so the estimate and its interval are about that sample.",
+    "For the whole corpus, get the rest with `hsadjudicate infer`.",
+)
 _CHOSEN_PEOPLE = Caveat(
     "The votes seem to have chosen which posts went to {}.",
     "Measure agreement on a random sample, or leave them out with --raters.",
@@ -194,6 +198,19 @@ class Chosen(NamedTuple):
             self.tie_breakers | other.tie_breakers,
             self.extra_votes or other.extra_votes,
         )
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """The models whose posts `infer --sample` drew, each with the number of those posts."""
+
+    of_all: Mapping[str, int] = field(default_factory=dict)
+    of_labelled: Mapping[str, int] = field(default_factory=dict)
+    """Those whose posts are a random sample at least of the `labelled`, which scores are on."""
+    labelled: int = 0
+
+    def size(self, model: str) -> int | None:
+        return self.of_all.get(model) or self.of_labelled.get(model)
 
 
 def _adjudicated(origins: Sequence[int]) -> int:
@@ -248,10 +265,24 @@ class Soundness:
     """If it is: the share of a rater's votes that come with none on an ancestor, where any do."""
     not_asked: frozenset[str] = frozenset()
     """The models that lack a vote only where their own answers close the follow-up."""
+    sampled: Sampled = field(default_factory=Sampled)
 
-    def of_gaps(self, models: Iterable[str]) -> tuple[Caveat, ...]:
-        """`missing_votes`, for those that had a vote to give."""
-        return missing_votes(name for name in models if name not in self.not_asked)
+    def of_gaps(self, models: Iterable[str], labelled: int | None = None) -> tuple[Caveat, ...]:
+        """`missing_votes`, for those that had a vote to give, unless chance chose their posts.
+
+        A score gives the number of `labelled` posts, which on the screen may have grown since.
+        """
+        exempt = {*self.not_asked, *self.sampled.of_all}
+        if labelled is not None and labelled <= self.sampled.labelled:
+            exempt.update(self.sampled.of_labelled)
+        return missing_votes(name for name in models if name not in exempt)
+
+    def of_gaps_in_estimate(self, models: Iterable[str]) -> tuple[Caveat, ...]:
+        """The audit's intervals are about the posts that a model voted on, and vanish on those."""
+        return tuple(
+            replace(_SAMPLE_ONLY if x in self.sampled.of_all else _MISSING_VOTES, raters=(x,))
+            for x in models
+        )
 
     def is_unasked(self, name: str | None) -> bool:
         """Whether a rater could not say "not applicable", and so is wrong on every closed post."""

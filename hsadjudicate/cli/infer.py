@@ -140,7 +140,7 @@ _OF_THE_MODELS = ("panel", "models", "fit_head", "prepare", "prompts", "base_url
 
 def _words_without_models(files: tuple[Path, ...], keywords: dict[str, Any]) -> list[str]:
     kept = {**keywords, **dict.fromkeys(_OF_THE_MODELS)}
-    reading = ImportOptions.words({**kept, "map": None})
+    reading = ImportOptions.words({**kept, "map": None, "split": None})
     return ["infer", *map(str, files), *reading, *InferOptions.words(kept)]
 
 
@@ -149,7 +149,7 @@ def _words_without_models(files: tuple[Path, ...], keywords: dict[str, Any]) -> 
 @db_option
 @question_option
 @options_of(InferOptions)
-@partial(import_options, without=("map", "dry_run", "question"), hidden=True)
+@partial(import_options, without=("map", "split", "dry_run", "question"), hidden=True)
 def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     """Import any files, then add the missing model votes.
 
@@ -164,7 +164,8 @@ def infer(files: tuple[Path, ...], db: Path, **keywords: Any) -> None:
     \b
     Example:
       hsadjudicate infer posts.csv --panel mixed
-      hsadjudicate infer --model nli=nli:facebook/bart-large-mnli --limit 20
+      hsadjudicate infer --model nli=nli:facebook/bart-large-mnli
+      hsadjudicate infer --model llm --split dev --sample 300
       hsadjudicate infer --question target --model bert
       hsadjudicate infer --model llm=api:llama3 --explain \\
         --base-url http://localhost:11434/v1

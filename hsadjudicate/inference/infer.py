@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from hsadjudicate.agreement.counts import Mask
 from hsadjudicate.errors import InputError
 from hsadjudicate.inference.choosing import imported_votes_error, requested_models
 from hsadjudicate.inference.kinds import first_voter, provenances, twin_of, voter_for
@@ -22,9 +23,11 @@ from hsadjudicate.state.loading import load_state
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.posts import posts_without_text
 from hsadjudicate.store.questions import require_question
 from hsadjudicate.store.raters import add_rater, list_raters, set_provenance, vote_totals
-from hsadjudicate.text import listed, one_line
+from hsadjudicate.store.samples import SampleEnd, draw_sample, save_sample
+from hsadjudicate.text import counted, listed, one_line
 
 
 def infer(
@@ -54,7 +57,7 @@ def infer(
         if question is not None:
             store = store.on(require_question(store, question).id)
         skip_posts_without_text(store, progress.notify)
-        for summary in _run(store, requested, Scope(where=options.where)):
+        for summary in _run(store, requested, options, progress):
             progress.result(one_line(str(summary)))
             summaries[summary.name] = summary
     return [summaries[request.name] for request in requested]
@@ -66,11 +69,35 @@ def _find(requested: Sequence[RequestedModel]) -> None:
         first_voter(request).find()
 
 
-def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Iterator[RunSummary]:
+def _wanted_posts(
+    store: Store, state: QuestionState, options: InferOptions, progress: ProgressLog
+) -> tuple[Mask, SampleEnd | None]:
+    """An excluded post can be drawn, so that no decision brings another into a sample."""
+    scope = Scope(split=options.split, where=options.where).settled(store, state)
+    if options.sample is None:
+        return scope.mask(state), None
+    drawn, end = scope.with_excluded(state), None
+    drawn[wanted_among(posts_without_text(store), drawn)] = False
+    if (posts := int(drawn.sum())) > options.sample:
+        drawn, end = draw_sample(store, drawn, options.sample, int(options.seed or 0))
+    wanted = drawn & state.included()
+    excluded = int(drawn.sum() - wanted.sum())
+    progress.say(
+        one_line(
+            f"The sample has {drawn.sum():,} of {counted(posts, 'post')} ({scope.describe()})"
+            + (f", less {excluded:,} excluded." if excluded else ".")
+        )
+    )
+    return wanted, end
+
+
+def _run(
+    store: Store, requested: Sequence[RequestedModel], options: InferOptions, progress: ProgressLog
+) -> Iterator[RunSummary]:
     state = load_state(store)
     if not len(state):
         raise InputError("The project has no posts. Name a file to import.")
-    wanted = scope.settled(store, state).mask(state)
+    wanted, sample = _wanted_posts(store, state, options, progress)
     included = state.included()
     for request in requested:
         first_voter(request).watch_files(store)
@@ -104,6 +131,8 @@ def _run(store: Store, requested: Sequence[RequestedModel], scope: Scope) -> Ite
     for run in runs:  # Before any model runs, so that nobody comes back to a question.
         run.ask_consent()
     raters = _add_raters(store, voters)
+    if sample:
+        save_sample(store, sample)
     for run in runs:
         for notice in run.voter.notices(state):
             run.request.notify(notice)

@@ -13,7 +13,7 @@ from hsadjudicate.formats.plain import read_text
 from hsadjudicate.keywords import Pairs, as_names, as_pairs, as_path, within
 from hsadjudicate.models.panels import PANELS, Model
 from hsadjudicate.models.preparation import RECIPES, Recipe, recipe_named
-from hsadjudicate.options import Options, option
+from hsadjudicate.options import SEEDS, Options, option
 from hsadjudicate.records import rater_name
 from hsadjudicate.state.scope_options import Where, where_option
 from hsadjudicate.text import listed
@@ -82,7 +82,7 @@ def _device_option() -> Any:
 
 @dataclass(frozen=True)
 class InferOptions(Options):
-    """The options of `hsadjudicate infer`. `where` never narrows what a head is fitted on."""
+    """The options of `hsadjudicate infer`. No choice of posts narrows a head's fitting."""
 
     panel: str | None = option(
         "--panel",
@@ -115,10 +115,22 @@ class InferOptions(Options):
         many=True,
         read=_recipes,
     )
-    limit: int | None = option(
-        "--limit N", "Vote on only the first N posts that lack a vote.", type=int
+    split: str | None = option(
+        "--split NAME", "Only this split. With a FILE, it names the file's split instead."
     )
     where: Where = where_option()
+    sample: int | None = option(
+        "--sample N",
+        "Only so many posts, drawn at random. They are the same for every model, and a larger "
+        "sample holds a smaller.",
+        type=int,
+    )
+    seed: int | None = option("--seed N", "For --sample. Default: 0.", bounds=SEEDS, type=int)
+    limit: int | None = option(
+        "--limit N",
+        "Stop after the first N posts that lack a vote. To judge a model, use --sample.",
+        type=int,
+    )
     refit: bool = option(
         "--refit", "Replace the votes of fitted heads, and of models whose settings changed.", False
     )
@@ -175,11 +187,17 @@ class InferOptions(Options):
     yes: bool = option("--yes", "Send posts to the server without asking.", False, also=["-y"])
 
     def __post_init__(self) -> None:
-        for name in ("limit", "concurrency", "max_tokens"):
+        for name in ("sample", "limit", "concurrency", "max_tokens"):
             count, flag = getattr(self, name), self.flags()[name].name
             if count is not None and not (isinstance(count, Integral) and int(count) > 0):
                 raise InputError(f"{flag} takes a whole number from 1 up, not {count!r}.")
         within("--concurrency", self.concurrency, 1, 1000)
+        if self.seed is not None and self.sample is None:
+            raise InputError("--seed chooses the posts of --sample N, so give that too.")
+
+    def choice_of_posts(self) -> list[str]:
+        """The flags that choose the posts, each followed by its value."""
+        return self.words({x: getattr(self, x) for x in ("split", "where", "sample", "seed")})
 
 
 @dataclass(frozen=True)
@@ -201,7 +219,7 @@ class TrainOptions(Options):
 def check_import(files: Sequence[Path], options: ImportOptions) -> None:
     """Refuse what `infer` was told to import before any model is downloaded for it."""
     if options.dry_run:
-        raise InputError("`infer` has no dry run. Try it on a few posts with --limit.")
+        raise InputError("`infer` has no dry run. Try it on a few posts with --sample.")
     if not files and replace(options, mapping={}) != ImportOptions():
         raise InputError(
             "The options of `import` need a FILE. To choose what heads are fitted on, use "

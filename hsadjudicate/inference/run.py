@@ -1,5 +1,6 @@
 """One model's pass over the posts: which it is asked about, storing its votes, and its summary."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -118,7 +119,7 @@ class Lacking(NamedTuple):
     """A model's posts without a vote, and what its summary says of those that it leaves alone."""
 
     posts: Ints
-    """Those that it is to be asked about, also outside --where."""
+    """Those that it is to be asked about, also outside the run's choice of posts."""
     skipped: int
     parent: str | None
     closed: int
@@ -175,7 +176,7 @@ class ModelRun:
     """
 
     def __init__(self, store: Store, voter: Voter[Any], wanted: Mask, included: Mask) -> None:
-        """`wanted` marks the posts to vote on: the `included` ones that pass --where."""
+        """`wanted` marks the posts to vote on: the `included` ones that the options choose."""
         self.request = request = voter.request
         self.voter = voter
         self._store = store
@@ -251,10 +252,9 @@ class ModelRun:
 
     def _command(self) -> str:
         """The one that goes on from this run, with the same posts."""
-        options, words = self.request.options, ["infer"]
-        for column, value in options.where:
-            words += ["--where", f"{column}={value}"]
-        return self.request.command(*words, *["--retry"] if options.retry else [])
+        options = self.request.options
+        retry = ["--retry"] if options.retry else []
+        return self.request.command("infer", *options.choice_of_posts(), *retry)
 
     def ask_consent(self) -> None:
         request, posts, old = self.request, self._work.posts, self._at_stake()
@@ -277,7 +277,7 @@ class ModelRun:
             if outside := work.lacking - work.wanted:
                 notice += (
                     f" Run `{request.command('infer')}` for the {counted(outside, 'post')} outside "
-                    "--where."
+                    f"{shlex.join(request.options.choice_of_posts())}."
                 )
             request.notify(notice)
         if (more := count_stale(store) - stale) > 0:

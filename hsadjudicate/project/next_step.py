@@ -25,7 +25,7 @@ from hsadjudicate.store.assignments import has_assignments, list_draws
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.posts import posts_without_text
-from hsadjudicate.store.votes import posts_without_vote
+from hsadjudicate.store.votes import posts_voted_by, posts_without_vote
 from hsadjudicate.text import counted
 
 Given = Mapping[str, Any]
@@ -90,11 +90,19 @@ def _add_models(store: Store, states: States, given: Given) -> NextStep | None:
     return NextStep(f"download and run three models{language}", words)
 
 
+def _is_on_samples(store: Store, snapshot: QuestionState, model: int) -> bool:
+    posts = posts_voted_by(store, model)
+    return bool(len(posts) and snapshot.samples.drew(posts[posts < len(snapshot)]).all())
+
+
 def _add_missing_votes(store: Store, states: States, given: Given) -> NextStep | None:
     snapshot = states[0]
     models = [rater for rater in snapshot.raters + snapshot.excluded if rater.provenance]
     # A server's address is never stored, so a bare `infer` could not reach it.
     if lacking_libraries() or any(model.is_served for model in models):
+        return None
+    # It would also run on every post a model that was meant for a sample.
+    if snapshot.samples and any(_is_on_samples(store, snapshot, model.id) for model in models):
         return None
     voted = np.bincount(snapshot.all_patterns.rater, minlength=len(snapshot.raters))
     for number, rater in enumerate(snapshot.raters):

@@ -343,9 +343,10 @@ class Project:
         """Import any files, then add each model's missing votes. Also takes import's keywords."""
         from hsadjudicate.inference.infer import infer
 
-        options = InferOptions.take(others := dict(keywords))
-        reading = {**others, "map": keywords.get("map")}
         paths, told = as_paths(files), progress or ProgressLog()
+        files_split = keywords.pop("split", None) if paths else None
+        options = InferOptions.take(others := dict(keywords))
+        reading = {**others, "map": keywords.get("map"), "split": files_split}
         check_import(paths, ImportOptions.of(**reading))
         reading["question"] = question = self.named if question is None else question
 

@@ -154,6 +154,7 @@ def _missing_votes(results: Results, groups: Groups) -> Iterator[str]:
     """A model's score in a group says nothing of the posts that it did not label there."""
     for name in results.non_votes:
         counted_in = [group for group in groups.largest if name in group.non_votes]
+        counted_in = [group for group in counted_in if not group.non_votes[name].sample]
         shares = {g.name: g.non_votes[name].total.share_lost or 0 for g in counted_in}
         worst = sorted(filter(shares.__getitem__, shares), key=lambda group: -shares[group])
         if worst:

@@ -433,7 +433,8 @@ class Overview:
 
     def _warnings(self) -> Iterator[str]:
         for name, counts in self.results.non_votes.items():
-            if lost := (asked := counts.total).refused + asked.unreadable + asked.missing:
+            lost = (asked := counts.total).refused + asked.unreadable + asked.missing
+            if lost and not counts.sample:
                 yield f"{name} has no vote on {counted(lost, 'post')} ({asked.share_lost:.1%})."
         yield from self._findings()
 

@@ -159,13 +159,23 @@ class NonVoteCounts:
     total: PostsAsked
     by_reference: Mapping[str, PostsAsked]
     unlabelled: PostsAsked
+    sample: int | None = None
+    """The number of its posts, if they are a random sample of those that it could be scored on."""
 
     def in_total(self) -> "NonVoteCounts":
-        return NonVoteCounts(self.total, {}, PostsAsked(0, 0, 0, 0))
+        return NonVoteCounts(self.total, {}, PostsAsked(0, 0, 0, 0), self.sample)
 
     def as_json(self) -> dict[str, Any]:
         by_label = {label: asdict(asked) for label, asked in self.by_reference.items()}
-        return {**asdict(self.total), "by_reference": by_label}
+        sample = {"sample": self.sample} if self.sample else {}
+        return {**asdict(self.total), "by_reference": by_label, **sample}
+
+
+def about_samples(non_votes: Mapping[str, NonVoteCounts]) -> Iterator[str]:
+    """A sentence for each size of sample that some models' votes are on."""
+    for size in dict.fromkeys(each.sample for each in non_votes.values() if each.sample):
+        names = listed([name for name, each in non_votes.items() if each.sample == size], "and")
+        yield f"The scores of {names} are on a random sample of {counted(size, 'post')}."
 
 
 @dataclass(frozen=True)
@@ -433,7 +443,7 @@ class Results:
         return f"{self.summary.posts:,} of {posts}" if self.applying else posts
 
     def about_raters(self) -> Iterator[str]:
-        """A sentence on each rater, and on the votes, that the people's agreement leaves out."""
+        """A sentence on each rater, and on the votes, that some figure leaves out."""
         if self.applying:
             yield str(self.applying)
         if self.has_rounds:
@@ -442,6 +452,7 @@ class Results:
             yield f"{name} is only the annotators' majority, and no independent rater."
         if self.tie_breakers:
             yield tie_breakers(self.tie_breakers)
+        yield from about_samples(self.non_votes)
 
     @property
     def exclusions(self) -> str:

@@ -9,7 +9,13 @@ from hsadjudicate.agreement.view import View
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.document import Block, Chart, Heading, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated, not_given, percent, with_interval
-from hsadjudicate.report.results import Adjudicators, Results, WithExcluded, lone_votes
+from hsadjudicate.report.results import (
+    Adjudicators,
+    Results,
+    WithExcluded,
+    about_samples,
+    lone_votes,
+)
 from hsadjudicate.report.view_tables import (
     WITH_EXCLUDED,
     ViewTables,
@@ -120,12 +126,13 @@ def non_vote_table(results: Results) -> PrintedTable:
     rows = []
     for name, each in results.non_votes.items():
         rows.append([name, "All", *each.total.cells()])
-        if each.total.share_lost:
+        if each.total.share_lost and not each.sample:
             rows += [["", f"{lead} {x}", *asked.cells()] for x, asked in each.by_reference.items()]
             if any(astuple(each.unlabelled)):
                 rows.append(["", "With no such label", *each.unlabelled.cells()])
     header = ["Model", "Posts", "Votes", "Refused", "Unreadable", "Missing", "No vote"]
-    return PrintedTable(f"Posts without a model's vote ({results.place})", header, rows, (0, 1))
+    caption = f"Posts without a model's vote ({results.place})"
+    return PrintedTable(caption, header, rows, (0, 1), notes=[*about_samples(results.non_votes)])
 
 
 def _disagreement(results: Results) -> PrintedTable:

@@ -23,6 +23,7 @@ from hsadjudicate.store.posts import list_splits
 from hsadjudicate.store.questions import ancestors, question_of
 from hsadjudicate.store.raters import StoredRater, list_raters
 from hsadjudicate.store.rule import load_rule
+from hsadjudicate.store.samples import load_samples
 from hsadjudicate.store.splits import count_splittings, once_in_split, splits_after
 
 Loaded = dict[int, QuestionState]
@@ -90,6 +91,7 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
         marks=marks,
         audit=load_audit(store) if other is None else other.audit,
         non_votes=load_non_votes(store),
+        samples=load_samples(store, len(split)) if other is None else other.samples,
         abstentions=load_abstentions(store),
         votes_revision=store.revision("votes_revision"),
         log_revision=store.revision("log_revision"),

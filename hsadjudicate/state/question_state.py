@@ -23,6 +23,7 @@ from hsadjudicate.store.non_votes import NonVotes
 from hsadjudicate.store.outcomes import Mark, Outcomes
 from hsadjudicate.store.raters import StoredRater
 from hsadjudicate.store.rule import FinalRule
+from hsadjudicate.store.samples import Samples
 from hsadjudicate.store.vote_choice import VoteChoice
 from hsadjudicate.text import listed_some
 
@@ -131,6 +132,7 @@ class QuestionState(ABC):
     marks: NDArray[np.uint16]
     audit: Audit | None
     non_votes: NonVotes
+    samples: Samples
     abstentions: dict[int, int]
     """By the rater's id: the answers that were imported as no vote."""
     votes_revision: int

@@ -12,6 +12,7 @@ from hsadjudicate.agreement.live import Outcome
 from hsadjudicate.agreement.soundness import (
     NOT_APPLICABLE_COUNTS,
     NOT_APPLICABLE_IN_A_SET,
+    Sampled,
     Soundness,
 )
 from hsadjudicate.question import NOT_APPLICABLE
@@ -202,7 +203,38 @@ class Snapshot(QuestionState):
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
             not_asked=self._not_asked(posts),
+            sampled=self.sampled(posts),
         )
+
+    def due(self, posts: Ints, model: int) -> Ints:
+        """Those on which a model's vote is due: of a follow-up, none that the model closed."""
+        if self.follow_up is None:
+            return posts
+        pattern = self.pattern[posts]
+        is_open = self.follow_up.closed.column(model) == NO_LABEL
+        is_asked = self.has_vote[pattern] | self._gave_no_vote(posts, model)
+        return np.compress(is_open[pattern] & is_asked, posts)
+
+    def _gave_no_vote(self, posts: Ints, model: int) -> Mask:
+        return np.isin(posts, self.non_votes.post[self.non_votes.rater == self.raters[model].id])
+
+    def sampled(self, posts: Ints) -> Sampled:
+        """The models whose votes on these posts are just those of a random sample of them."""
+        if not self.samples:
+            return Sampled()
+        labelled = posts[self.truth(posts) != NO_LABEL]
+        return Sampled(self._sample_sizes(posts), self._sample_sizes(labelled), len(labelled))
+
+    def _sample_sizes(self, posts: Ints) -> dict[str, int]:
+        sizes = {}
+        for number, rater in enumerate(self.raters):
+            if rater.role is Role.MODEL:
+                due = self.due(posts, number)
+                voted = (self.patterns.column(number) != NO_LABEL)[self.pattern[due]]
+                refused = self._gave_no_vote(due, number) & ~voted
+                if self.samples.are_exactly(due, voted) and not refused.any():
+                    sizes[rater.name] = int(voted.sum())
+        return sizes
 
     def _not_asked(self, posts: Ints) -> frozenset[str]:
         if self.follow_up is None:

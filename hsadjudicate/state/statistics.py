@@ -141,27 +141,17 @@ def own_counts(
     return counts
 
 
-def _asked(snapshot: Snapshot, posts: Ints, model: int) -> Ints:
-    """The posts on which a model's vote is due: of a follow-up, none that the model closed."""
-    if snapshot.follow_up is None:
-        return posts
-    stored, pattern = snapshot.non_votes, snapshot.pattern[posts]
-    was_tried = np.isin(posts, stored.post[stored.rater == snapshot.raters[model].id])
-    is_open = snapshot.follow_up.closed.column(model) == NO_LABEL
-    return np.compress(is_open[pattern] & (snapshot.has_vote[pattern] | was_tried), posts)
-
-
 def count_non_votes(
     snapshot: Snapshot, in_scope: Ints, chosen: Sequence[int]
 ) -> dict[str, NonVoteCounts]:
     """For each chosen model that takes a prompt or lacks a vote."""
     stored, labels = snapshot.non_votes, snapshot.scheme.labels
-    found = {}
+    found, sampled = {}, snapshot.sampled(in_scope)
     for number in chosen:
         if (rater := snapshot.raters[number]).role is not Role.MODEL:
             continue
         has_vote = snapshot.patterns.column(number) != NO_LABEL
-        posts = _asked(snapshot, in_scope, number)
+        posts = snapshot.due(in_scope, number)
         if not rater.is_prompted and (has_vote.all() or has_vote[snapshot.pattern[posts]].all()):
             continue
         pattern = snapshot.pattern[posts]
@@ -176,7 +166,8 @@ def count_non_votes(
         table = np.array([np.bincount(truth[x] + 1, minlength=len(labels) + 1) for x in outcomes]).T
         unlabelled, *rows = (PostsAsked(*row) for row in table.tolist())
         total = PostsAsked(*table.sum(axis=0).tolist())
-        found[rater.name] = NonVoteCounts(total, dict(zip(labels, rows, strict=True)), unlabelled)
+        by_label = dict(zip(labels, rows, strict=True))
+        found[rater.name] = NonVoteCounts(total, by_label, unlabelled, sampled.size(rater.name))
     return found
 
 

@@ -253,7 +253,7 @@ def test_a_damaged_cache_is_explained_and_can_be_deleted(run, project, encoder):
         (["--fit-on", "nobody"], 'no rater "nobody"'),
         (["--fit-split", "dev"], 'no split "dev"'),
         (["--prepare", "e=stem"], 'recipe "stem"'),
-        (["--split", "train"], "--fit-split"),
+        (["--reference", "expert"], "--fit-split"),
         (["--device", "abacus"], 'no device "abacus"'),
         (["--device", "cpu", "--precision", "float16"], "is for a GPU"),
     ],

@@ -208,10 +208,9 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
         always = np.flatnonzero(training.targets.all(axis=0)) if self.provenance.multi else ()
         if given := [self._labels[index] for index in always]:
             notices.append(f"{name} always answers {listed(given, 'and')}, as {training} all do.")
-        if self.options.limit is not None or self.options.where:
-            flag = "--where" if self.options.limit is None else "--limit"
+        if words := ["--limit"] if self.options.limit else self.options.choice_of_posts():
             notices.append(
-                f"{flag} does not shorten the fitting of {name}: it must first read all "
+                f"{words[0]} does not shorten the fitting of {name}: it must first read all "
                 f"{counted(len(training.posts), 'labelled post')}. Later runs reuse that work."
             )
         return notices
