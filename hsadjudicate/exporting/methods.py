@@ -16,6 +16,7 @@ from hsadjudicate.question import Question
 from hsadjudicate.records import UNKNOWN_RATERS, Role
 from hsadjudicate.report.document import Block, Heading, Paragraph, Verbatim
 from hsadjudicate.report.results import Results, tie_breakers
+from hsadjudicate.report.tried import tried_sentence
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
 from hsadjudicate.store.database import Store
@@ -324,6 +325,7 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
             once(splitting.sentence() for splitting in list_splittings(store)),
             once(_exclusions(store, scope.excluded(state), results)),
             once(_rater_changes(list_changes(store))),
+            tried_sentence(results.tried),
         )
         for name in filter(described.__contains__, models):
             yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))

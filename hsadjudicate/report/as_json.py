@@ -256,6 +256,7 @@ def _of_choice(results: Results, margin: float) -> Json:
         "audit": _audit(results, margin),
         "adjudicators": _adjudicators(results),
         "non_votes": {name: counts.as_json() for name, counts in results.non_votes.items()},
+        "tried": {split: asdict(tried) for split, tried in results.tried.items()},
         "recent": asdict(results.recent),
         "blind": {"answers": results.blind_answers, "changed": results.changed_after_reveal},
         **_follow_up(results),

@@ -16,6 +16,7 @@ from hsadjudicate.agreement.two_groups import Change
 from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures, Score, View
 from hsadjudicate.question import Condition, Question
 from hsadjudicate.records import Fit, Role
+from hsadjudicate.report.tried import Tried
 from hsadjudicate.store.rule import FinalRule
 from hsadjudicate.text import counted, listed, listed_some, shortened
 
@@ -354,6 +355,8 @@ class Results:
     """The models for which some of that is among these posts."""
     non_votes: Mapping[str, NonVoteCounts]
     """For each chosen model that takes a prompt or lacks a vote."""
+    tried: Mapping[str, Tried]
+    """By split: what was ever tried on these posts."""
     recent: Recent
     rule: FinalRule
     excluded_raters: tuple[str, ...]

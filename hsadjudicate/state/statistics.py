@@ -41,6 +41,7 @@ from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scope_options import by_column
 from hsadjudicate.state.sets import members_of
 from hsadjudicate.state.snapshot import Snapshot
+from hsadjudicate.state.tried import Tries
 from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.columns import CodedColumn, list_columns, resolve_column
 from hsadjudicate.store.database import Store
@@ -347,6 +348,8 @@ class Gathering:
         self._max_pairs = None if self.top is None else self.top + 1
         self._lone_votes = state.count_lone_votes(self.in_scope)
         self._waiting = state.count_waiting(self.in_scope) if state.follow_up else 0
+        shown = [state.raters[number].name for number in scope.chosen(state)]
+        self._tried = Tries(store, state, shown).by_split(np.flatnonzero(self.in_scope))
 
     @cached_property
     def _sizes(self) -> tuple[CodedColumn, Ints]:
@@ -445,6 +448,7 @@ class Gathering:
             fits={r.name: r.fit for r in map(snapshot.raters.__getitem__, chosen) if r.fit},
             fitted_here=frozenset(counts.soundness.fits),
             non_votes=count_non_votes(snapshot, np.flatnonzero(self.in_scope), chosen),
+            tried=self._tried,
             recent=self._recent,
             rule=snapshot.rule,
             excluded_raters=tuple(rater.name for rater in snapshot.excluded),

@@ -27,6 +27,7 @@ from hsadjudicate.store.ingest_rounds import IngestRounds
 from hsadjudicate.store.posts import AMONG, among, count_posts, get_posts
 from hsadjudicate.store.raters import add_rater, list_raters
 from hsadjudicate.store.rounds import NO_ROUND, VoteRow, write_votes
+from hsadjudicate.store.tries import remember_try
 from hsadjudicate.store.vote_columns import ROUND
 from hsadjudicate.text import copy_key, fold
 
@@ -92,6 +93,8 @@ class Merger:
         self.raters, self.inferred, self.rounds = ids, inferred, rounds
         self.changed, self.with_new_text = array("q"), array("q")
         self.columns = ColumnMerger(store, update)
+        self._unchanged = {rater.id for rater in list_raters(store) if rater.role is Role.MODEL}
+        """The models from before this import, until it replaces one of their votes."""
         self._first_file_id = store.value("SELECT coalesce(max(id) + 1, 1) FROM sources")
         # With --update, two rows must still agree even where the first only repeats the project.
         store.execute(
@@ -221,6 +224,10 @@ class Merger:
                 else:
                     stored = to_json(now.probabilities) if now.probabilities else None
                     rater, its_round = key
+                    is_replacing = its_round != NO_ROUND if earlier is None else not is_same_vote
+                    if is_replacing and rater in self._unchanged:
+                        self._unchanged.remove(rater)
+                        remember_try(self.store, rater)
                     votes.append(
                         VoteRow(
                             number,

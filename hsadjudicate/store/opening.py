@@ -20,6 +20,7 @@ from hsadjudicate.store import files, migrations
 from hsadjudicate.store.database import WAIT_SECONDS, Store, copy_database
 from hsadjudicate.store.files import explained, require_file
 from hsadjudicate.store.outcomes import refresh_every_outcome
+from hsadjudicate.store.tries import start_remembering
 
 _log = logging.getLogger("hsadjudicate")
 
@@ -43,6 +44,7 @@ def _empty_project() -> Store:
     store = Store(Path(), Database(connection, execute_plugins=False))
     with _changing_format(store):
         _apply_steps(store)
+        start_remembering(store)
     return store
 
 

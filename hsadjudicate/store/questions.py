@@ -10,6 +10,7 @@ import numpy as np
 from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.errors import InputError
 from hsadjudicate.question import FIRST_NAME, Condition, Question, question_name
+from hsadjudicate.records import Role
 from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.store.database import QUESTION_TABLES, Store
 from hsadjudicate.store.derived_votes import refresh_every_vote
@@ -18,6 +19,7 @@ from hsadjudicate.store.outcomes import refresh_every_outcome
 from hsadjudicate.store.posts import AMONG
 from hsadjudicate.store.raters import drop_role, list_raters
 from hsadjudicate.store.schemes import load_scheme, require_fit_to_follow, save_scheme
+from hsadjudicate.store.tries import remember_try
 from hsadjudicate.text import counted, listed, listed_some
 
 _log = logging.getLogger(__name__)
@@ -164,6 +166,9 @@ def remove_question(store: Store) -> None:
     """With its labels and votes. Its events and guidelines stay, for `add_question`."""
     with store.writing():
         require_removable(store)
+        for rater in list_raters(store):
+            if rater.role is Role.MODEL:
+                remember_try(store, rater.id)
         for table in set(QUESTION_TABLES) - {"guideline_versions"}:
             store.execute(f"DELETE FROM main.{table} WHERE question = ?", [store.question])
         own = [store.own_key("*"), store.own_key("guidelines")]

@@ -15,6 +15,7 @@ from hsadjudicate.store.outcomes import refresh_outcomes
 from hsadjudicate.store.posts import AMONG, among, count_posts, in_chunks
 from hsadjudicate.store.raters import StoredRater, drop_role, list_raters, pass_on_work
 from hsadjudicate.store.rounds import VoteRow, add_round, delete_votes, vote_rows, write_votes
+from hsadjudicate.store.tries import remember_try
 from hsadjudicate.store.votes import StoredVote, posts_voted_by
 
 _HERE = "question = this_question()"
@@ -58,6 +59,7 @@ def put_votes(store: Store, votes: Sequence[StoredVote]) -> None:
 def clear_votes(store: Store, rater: int) -> None:
     """Drop all of a rater's votes and refusals, and its head."""
     with store.writing():
+        remember_try(store, rater)
         posts = posts_voted_by(store, rater)
         for table in ("votes", "earlier_votes", "non_votes", "heads"):
             store.execute(f"DELETE FROM main.{table} WHERE {_HERE} AND rater = ?", [rater])
@@ -165,6 +167,8 @@ def _set_aside(store: Store, rows: Sequence[VoteRow], name: str, change: int) ->
 
 
 def _merge_votes(store: Store, into: int, other: int, dropped: StoredRater, change: int) -> None:
+    for rater in (into, other):
+        remember_try(store, rater)
     posts = posts_voted_by(store, other)
     for chunk in in_chunks(posts):
         rows = [row for row in vote_rows(store, chunk) if row.rater in (into, other)]

@@ -24,6 +24,7 @@ from hsadjudicate.report.render import markdown
 from hsadjudicate.report.results import Results, lone_votes
 from hsadjudicate.report.sections import non_vote_table, prevalence_table
 from hsadjudicate.report.set_results import SetResults, common_of
+from hsadjudicate.report.tried import tried_sentence
 from hsadjudicate.report.view_tables import (
     WITH_EXCLUDED,
     ViewTables,
@@ -368,6 +369,8 @@ class QuestionCard:
 
     def _models(self) -> Iterator[Block]:
         yield Paragraph("These votes are model-labelled. Their rows have the role model.")
+        public = {self.state.splits[place]: name for place, name in public_splits(self.state)}
+        yield from map(Paragraph, tried_sentence(self.results.tried, public.__getitem__))
         for name in _voters(self.results, Role.MODEL):
             yield Heading(name)
             if model := self.models.get(name):
