@@ -89,6 +89,8 @@ def _open_screen(
         )
     if code := app.run(session, settings):
         raise click.exceptions.Exit(code)
+    if session.selection.pattern:  # No command lists its posts.
+        session.go_back()
     tell(f"{project.path}: {counted(session.worklist.remaining, 'post')} left in this list.")
     if not session.worklist.remaining or session.selection.audit:
         tell_next_step(project)

@@ -12,6 +12,8 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.report.document import Block, Paragraph, PrintedTable
 from hsadjudicate.text import shortened
 
+HEADER = ("Model", "True → said", "Posts with", "Errors", "Base rate")
+NO_PATTERN = "No word, column value, tag or spelling goes with a kind of error."
 _WIDEST = 22
 
 
@@ -76,7 +78,9 @@ def _share(errors: int, posts: int) -> str:
     return f"{errors / posts:.{1 if errors * 100 < posts else 0}%}"
 
 
-def _row(alike: Sequence[ErrorPattern], mask: Callable[[str], str], words: bool) -> list[str]:
+def pattern_row(
+    alike: Sequence[ErrorPattern], mask: Callable[[str], str], words: bool
+) -> list[str]:
     first = alike[0]
     errors, base = sum(each.errors for each in alike), sum(each.base_errors for each in alike)
     return [
@@ -104,14 +108,13 @@ def error_pattern_blocks(
         key = (each.label, each.truth, each.kind, each.column, each.value)
         by_model.setdefault(each.model, {}).setdefault(key, []).append(each)
     if not by_model:
-        return [Paragraph("No word, column value, tag or spelling goes with a kind of error.")]
+        return [Paragraph(NO_PATTERN)]
     in_turn = chain.from_iterable(zip_longest(*(each.values() for each in by_model.values())))
     every = [alike for alike in in_turn if alike]
     shown = sorted(every[:most], key=lambda alike: list(by_model).index(alike[0].model))
     part = f" (the first {len(shown)} of {len(every)})" if len(shown) < len(every) else ""
-    header = ["Model", "True → said", "Posts with", "Errors", "Base rate"]
-    rows = [_row(alike, mask, words) for alike in shown]
+    rows = [pattern_row(alike, mask, words) for alike in shown]
     if len(by_model) > 1:
-        return [PrintedTable(f"What goes with the errors{part}", header, rows, range(3))]
+        return [PrintedTable(f"What goes with the errors{part}", HEADER, rows, range(3))]
     caption = f"What goes with the errors of {next(iter(by_model))}{part}"
-    return [PrintedTable(caption, header[1:], [row[1:] for row in rows], range(2))]
+    return [PrintedTable(caption, HEADER[1:], [row[1:] for row in rows], range(2))]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -31,7 +32,7 @@ from hsadjudicate.review.visibility import Viewer, Visibility
 from hsadjudicate.review.worklist import SkippedAudit, Worklist
 from hsadjudicate.scheme import as_spelling
 from hsadjudicate.state.columns import commonest
-from hsadjudicate.state.filters import TELLING_FLAGS, Filter, Order
+from hsadjudicate.state.filters import TELLING_FLAGS, Disagreement, Filter, Order
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.state.live_questions import LiveQuestion, LiveQuestions
 from hsadjudicate.state.own_answers import Adjudicator
@@ -50,13 +51,17 @@ from hsadjudicate.store.places import Place, load_place, save_place
 from hsadjudicate.store.posts import copies_of, get_posts, list_splits, search_posts
 from hsadjudicate.store.questions import ancestors
 
+if TYPE_CHECKING:
+    from hsadjudicate.review.pattern_search import FoundPatterns
+
 Ranks = Mapping[int, Ints]
 """By a question's id: every post, in order of rank."""
 
 
 def _list_to_json(selection: Filter, scope: Scope, visit: str) -> str:
     """What the next launch resumes. The shard and the audit come from the command line."""
-    fields = {**asdict(selection), "shard": None, "audit": False, **asdict(scope)}
+    fields = asdict(replace(selection, shard=None, audit=False, pattern=None)) | asdict(scope)
+    del fields["pattern"]
     return json.dumps(fields | {"visit": visit} if visit else fields)
 
 
@@ -65,6 +70,15 @@ def _list_from_json(stored: str) -> tuple[Filter, Scope]:
     fields.pop("visit", None)
     scope = Scope.take(fields)
     return Filter.of(**{**fields, "said": dict(fields["said"])}), scope
+
+
+class EarlierList(NamedTuple):
+    """A list that the reviewer has left for a while, with their place in it."""
+
+    selection: Filter
+    scope: Scope
+    worklist: Worklist
+    hand: tuple[int | None, int] | None
 
 
 @dataclass(frozen=True)
@@ -103,6 +117,8 @@ class Session(Labelling):
     called in another thread.
     """
 
+    worklist: Worklist
+
     def __init__(
         self,
         store: Store,
@@ -124,6 +140,8 @@ class Session(Labelling):
         self.skipped = SkippedAudit()
         self._hand: tuple[int | None, int] | None = None
         """The post on which a question was last in hand, and its id."""
+        self.earlier: EarlierList | None = None
+        """Where `go_back` leads."""
         self.member = 0
         """In a set, the position of the label whose figures `state` has."""
         self._take(self._load(store, replace(scope, where=())))
@@ -189,7 +207,10 @@ class Session(Labelling):
 
     @property
     def live(self) -> LiveQuestion:
-        """The question in hand. On coming to a post, that is the first which needs an answer."""
+        """The question in hand. On coming to a post, that is the first which needs an answer.
+
+        Among a pattern's posts it is the pattern's.
+        """
         if len(self.loaded.every) == 1 or (post := self.worklist.current) is None:
             return self.leading
         by_id = {each.question.id: each for each in self.loaded.every}
@@ -199,6 +220,8 @@ class Session(Labelling):
             listed = (each for each, passing in self.worklist.passing.items() if passing[post])
             first = next((x for x in listed if x.question.id in applying), self.leading)
             self._hand = post, (self._next_question(answers) or first.question).id
+            if (pattern := self.selection.pattern) and pattern.question in by_id:
+                self._hand = post, pattern.question
         return by_id[self._hand[1]]
 
     @property
@@ -292,6 +315,28 @@ class Session(Labelling):
         self._hand = None
         self.aim.choose()
 
+    def visit(self, **conditions: Any) -> None:
+        """List all the posts that meet these conditions alone, with a way back."""
+        earlier = EarlierList(self.selection, self.scope, self.worklist, self._hand)
+        wide = replace(self.unfiltered, disagreement=Disagreement.ALL, order=self.selection.order)
+        self.show(replace(wide, **conditions), self.scope)
+        self.earlier = self.earlier or earlier
+
+    def go_back(self) -> None:
+        """End a `visit`. The earlier list has all its posts, whatever was decided meanwhile."""
+        earlier, self.earlier = self.earlier, None
+        if earlier:
+            self.show(earlier.selection, earlier.scope)
+            self._keep_posts_of(earlier.worklist)
+            self._hand = earlier.hand
+
+    def _keep_posts_of(self, old: Worklist) -> None:
+        """They keep their order and the cursor, and other posts that now pass follow."""
+        fresh, passing = self.worklist.posts, list(self.worklist.passing.values())
+        posts = np.concatenate([old.posts, fresh[~np.isin(fresh, old.posts, kind="table")]])
+        self.worklist = Worklist(self.loaded, self.selection, posts, passing, self.viewer.blind)
+        self.worklist.row = old.row
+
     def _list(self, selection: Filter, scope: Scope) -> None:
         loaded, lists = self.loaded, {}
         for each, own in zip(loaded.every, loaded.scopes(scope), strict=True):
@@ -348,10 +393,8 @@ class Session(Labelling):
             split = scope.split if scope.split in self.leading.snapshot.splits else None
             self._list(self.unfiltered, replace(scope, raters=new.scope.raters, split=split))
         if len(old):
-            fresh, passing = self.worklist.posts, list(self.worklist.passing.values())
-            posts = np.concatenate([old.posts, fresh[~np.isin(fresh, old.posts, kind="table")]])
-            self.worklist = Worklist(new, self.selection, posts, passing, self.viewer.blind)
-            self.worklist.row, self.worklist.visit = old.row, old.visit
+            self._keep_posts_of(old)
+            self.worklist.visit = old.visit
         elif len(self.worklist):
             self.aim.changed_by_itself()
 
@@ -372,6 +415,23 @@ class Session(Labelling):
                 each.selector.keep_rank(ranks[each.question.id])
         kept = Order.BALANCED if self.selection.order is Order.BALANCED else None
         self.show(replace(self.selection, order=kept), self.scope)
+
+    def pattern_finder(self) -> "Callable[[Callable[[], bool]], FoundPatterns]":
+        """Return a function for a worker thread, which gives up once its argument is true."""
+        if self.viewer.only_by:
+            hidden = "votes" if self.hides_votes else "other people's decisions"
+            raise InputError(f"Error patterns would give {hidden} away, so they are off here.")
+        if not self.live.selector.models:
+            raise InputError("There are no models among the raters, so no errors to explain.")
+        question, scope = self.question.id, self.live.scope
+
+        def find(abandoned: Callable[[], bool]) -> "FoundPatterns":
+            from hsadjudicate.review.pattern_search import search_patterns  # It needs scipy.
+
+            with self._connection() as store:
+                return search_patterns(store.on(question), scope, abandoned)
+
+        return find
 
     def recent_reviews(self) -> Recent:
         """How many of the latest reviews changed a label. Any thread may call it."""
@@ -395,8 +455,13 @@ class Session(Labelling):
         )
 
     def _place(self) -> Place:
-        worklist = self.worklist
-        return Place(worklist.current, _list_to_json(self.selection, self.scope, worklist.visit))
+        return self._place_at(self.worklist.current, self.worklist.visit)
+
+    def _place_at(self, post: int | None, visit: str) -> Place:
+        """A pattern lasts only as long as the screen, so the next one opens the list before it."""
+        if self.selection.pattern and (old := self.earlier):
+            return Place(old.worklist.current, _list_to_json(old.selection, old.scope, ""))
+        return Place(post, _list_to_json(self.selection, self.scope, visit))
 
     def save_place(self) -> None:
         """Store the filters, columns and current post. If the file is busy, a later call does."""
@@ -472,7 +537,7 @@ class Session(Labelling):
             elif batches and (skipped := self.skipped.due(worklist)) is not None:
                 after = skipped
             visit = visit if following else ""
-            place = Place(after, _list_to_json(self.selection, self.scope, visit))
+            place = self._place_at(after, visit)
             save_place(self._store, self.viewer.name, self.viewer.screen, place)
         self._saved = place
         self._steps += len(batches)

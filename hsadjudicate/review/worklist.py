@@ -49,7 +49,8 @@ class Worklist:
         """
         queued = question.selector.queued[question.snapshot.pattern[posts]]
         is_by_votes = self._selection.disagreement in (Disagreement.TWO, Disagreement.THREE)
-        if question is self._questions[0] or (is_by_votes and question in self.passing):
+        is_picked = (is_by_votes or self._selection.pattern) and question in self.passing
+        if question is self._questions[0] or is_picked:
             return queued | self.passing[question][posts] | (len(self._questions) == 1)
         return np.asarray(queued)
 

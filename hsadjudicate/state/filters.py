@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import inf
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.keywords import Pairs, as_names, as_pairs, as_tags, within
 from hsadjudicate.options import SEEDS, Between, Options, option
+
+if TYPE_CHECKING:
+    from hsadjudicate.report.error_patterns import ErrorPattern
 
 TELLING_FLAGS = "--against, --said, --wrong, --right, --alone"
 """Those that make a filter's `tells_votes` true, for a message."""
@@ -70,6 +73,13 @@ class Shard:
         return cls(int(match[1]), int(match[2]), overlap or 0)
 
 
+class ListedPattern(NamedTuple):
+    """An error pattern whose posts are wanted, and the id of the question that it is about."""
+
+    question: int
+    errors: "ErrorPattern"
+
+
 def _said(given: Pairs) -> tuple[tuple[str, str], ...]:
     return tuple(as_pairs("--said", "RATER=LABEL, such as bert=HATE", given, last=True))
 
@@ -120,6 +130,8 @@ class Filter(Options):
     audit: bool = option("--audit", "The audit sample, in its drawn order.", False)
     with_excluded: bool = False
     """Whether excluded posts may pass. `settled` decides it."""
+    pattern: ListedPattern | None = None
+    """Only the screen sets it, and it is never stored."""
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
@@ -137,13 +149,14 @@ class Filter(Options):
     @property
     def tells_votes(self) -> bool:
         """Whether a post's being listed says how someone voted."""
-        return bool(self.against or self.said or self.wrong or self.right) or self.alone is not None
+        telling = self.against, self.said, self.wrong, self.right, self.pattern
+        return any(telling) or self.alone is not None
 
     def settled(self, *, everything: bool = False) -> "Filter":
         """With the open choices made: the queue by rank, or all posts in file order."""
         # A post that someone has decided, flagged or tagged is wanted even if all its votes match,
         # and one on which a rater stands alone, or is wrong or right, even if it is settled.
-        marked = bool(self.tag) or self.status not in (None, Status.UNDECIDED)
+        marked = bool(self.tag or self.pattern) or self.status not in (None, Status.UNDECIDED)
         if self.audit:
             return replace(self, with_excluded=everything or marked)
         wide = everything or marked or self.alone or self.wrong or self.right

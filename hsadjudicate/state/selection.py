@@ -204,6 +204,8 @@ class Selector:
         passing = self._by_votes(selection)[snapshot.pattern]
         if selection.wrong or selection.right:
             passing &= self._by_final_label(selection, mine)
+        if selection.pattern:
+            passing &= _as_mask(snapshot, selection.pattern.errors.wrong)
         passing &= scope.with_excluded(snapshot)
         is_any = selection.with_excluded and selection.disagreement is Disagreement.ALL
         if snapshot.follow_up and not (is_any or selection.audit):
@@ -413,11 +415,14 @@ def select_for_each(
 ) -> tuple[Ints, list[Mask]]:
     """The posts that pass a settled filter on any question, in order, and which pass on each.
 
-    A filter that names raters or labels is about the first. By rank, so are the first posts.
+    A filter that names raters or labels is about the first, and a pattern about its own. By rank,
+    the first question's posts come first.
     """
     leading = questions[0].selector
     masks: list[Mask] = []
     stores = [store.on(each.selector.snapshot.question.id) for each in questions]
+    by_id = {each.selector.snapshot.question.id: each.selector for each in questions}
+    subject = by_id.get(selection.pattern.question, leading) if selection.pattern else leading
     # A blind review asks every question of a post, whichever of them put it in the queue.
     asks_all = selection.status is Status.UNDECIDED and any(
         x.own and x.own.by.blind for x in questions
@@ -425,8 +430,8 @@ def select_for_each(
     wanted = replace(selection, status=None) if asks_all else selection
     for handle, (selector, scope, own) in zip(stores, questions, strict=True):
         selector.share_search(leading)
-        if selection.tells_votes and masks:
-            masks.append(np.zeros_like(masks[0]))
+        if selection.tells_votes and selector is not subject:
+            masks.append(np.zeros(len(selector.snapshot), np.bool_))
         else:
             masks.append(selector.passing(handle, wanted, scope, own, only_by))
     if asks_all:

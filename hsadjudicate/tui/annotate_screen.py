@@ -112,13 +112,15 @@ class AnnotateScreen(LabellingScreen):
         self.post = AnnotatedPost(session, self.keys, self.mask)
         self._progress, self._own = Pane(id="progress"), Pane(id="own")
         self._remaining = session.remaining
+        self._off = frozenset({"patterns"})
 
     def compose(self) -> ComposeResult:
         yield from (self._progress, self.post, self._own, self._labels, self._status)
         yield self._hints
 
     def _applies(self, command: str) -> bool:
-        return (command in ANNOTATING or label_number(command) > 0) and super()._applies(command)
+        is_known = command in ANNOTATING or command in self._off or label_number(command) > 0
+        return is_known and super()._applies(command)
 
     def opens_box(self, command: str | None) -> bool:
         return command == "note" and not self.session.is_at_end

@@ -13,6 +13,7 @@ from hsadjudicate.text import counted, visible
 from hsadjudicate.tui import terminal_input
 from hsadjudicate.tui.actions.annotating import Annotating
 from hsadjudicate.tui.actions.deciding import Deciding
+from hsadjudicate.tui.actions.explaining import Explaining
 from hsadjudicate.tui.actions.filtering import Filtering
 from hsadjudicate.tui.actions.viewing import Viewing
 from hsadjudicate.tui.annotate_screen import AnnotateScreen
@@ -38,7 +39,7 @@ class LabellingApp(App[None]):
         self.main: LabellingScreen = (
             AnnotateScreen(session, settings, Annotating)
             if isinstance(session, AnnotatorSession)
-            else ReviewScreen(session, settings, Deciding, Filtering, Viewing)
+            else ReviewScreen(session, settings, Deciding, Explaining, Filtering, Viewing)
         )
         self._gate = KeyGate(self.main, super().on_event)
         return self.main

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hsadjudicate.review.session import Session
 from hsadjudicate.tui.bindings import Keys
+from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.spans import Line, Span, cut, flow, width_of
 
 _LISTS = {"queue": "queue", "2": "2-way", "3": "3-way", "all": "all posts"}
@@ -27,6 +28,7 @@ _HINTS = {
     "search": "search",
     "rank": "rank again",
     "tag": "tags",
+    "patterns": "patterns",
     "history": "history",
     "matrix": "matrix",
     "bulk": "bulk",
@@ -38,7 +40,7 @@ def _hint(keys: Keys, command: str, text: str) -> Line:
     return [Span(keys[command], "key", command), Span(f" {text}", "", command)]
 
 
-def filter_bar(session: Session, keys: Keys, width: int) -> list[Line]:
+def filter_bar(session: Session, keys: Keys, mask: TextMask, width: int) -> list[Line]:
     """Every condition in force, each behind the key that changes it."""
     chosen, viewer = session.with_defaults(session.selection), session.viewer
     shard = chosen.shard
@@ -66,6 +68,10 @@ def filter_bar(session: Session, keys: Keys, width: int) -> list[Line]:
     }
     items: list[Line] = [[Span(" ".join(filter(None, modes)), "strong")]]
     items += [_hint(keys, command, text) for command, text in shown.items() if text]
+    if chosen.pattern:
+        errors = chosen.pattern.errors
+        whose = f"errors of {cut(errors.model, 24)}, {cut(errors.error(), 36)}:"
+        items += _hint(keys, "patterns", whose), [Span(errors.feature(mask.alone), "strong")]
     if session.scope.raters:
         items.append([Span(f"raters {', '.join(session.scope.raters)}")])
     project = [Span(session.path.name, "muted")]

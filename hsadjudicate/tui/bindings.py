@@ -72,7 +72,8 @@ GROUPS = {
         _bind("search", "/", "Search the posts' text"),
         _bind("matrix", "m", "Confusion matrix of two raters"),
         _bind("quality", "A", "Annotators' quality, and where one stands alone"),
-        _bind("clear", "escape", "Clear the filters"),
+        _bind("patterns", "P", "Error patterns: what goes with the models' errors"),
+        _bind("clear", "escape", "Go back to the earlier list, or clear the filters"),
     ],
     "More": [
         _bind("figures", "F", "Open or close the full figures"),
@@ -97,7 +98,9 @@ STORING = frozenset(str(binding.id) for binding in GROUPS["Decide"]) - {"skip"}
 MAY_REPEAT = frozenset(str(binding.id) for binding in GROUPS["Move"]) | {"skip"}
 """The commands that run again and again while their key is held down."""
 
-OFF_WHEN_BLIND = frozenset({"bulk", "against", "said", "matrix", "quality", "statistics", "rank"})
+OFF_WHEN_BLIND = frozenset(
+    {"bulk", "against", "said", "matrix", "quality", "patterns", "statistics", "rank"}
+)
 OFF_IN_AUDIT = OFF_WHEN_BLIND | {"copies", "tie_break", "disagreement", "order"}
 
 ANNOTATING = {

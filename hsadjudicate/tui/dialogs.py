@@ -96,7 +96,11 @@ class Menu(Dialog[T]):
     hint = "↑↓ and Enter choose, Esc cancels"
 
     def __init__(
-        self, title: str, choices: Sequence[tuple[str, T | None]], numbered: bool = True
+        self,
+        title: str,
+        choices: Sequence[tuple[str, T | None]],
+        numbered: bool = True,
+        *below: Widget,
     ) -> None:
         texts, self._choices, self._sign = [text for text, _ in choices], choices, ""
         self._digits = digit_keys(texts) if numbered else []
@@ -107,7 +111,7 @@ class Menu(Dialog[T]):
         ]
         header = [Static(literal(self.header), classes="header")] if self.header else []
         options = OptionList(*prompts, compact=True)
-        super().__init__(title, *header, options, Static(self.hint, classes="hint"))
+        super().__init__(title, *header, options, *below, Static(self.hint, classes="hint"))
 
     def action_move(self, by: int) -> None:
         options = self.query_one(OptionList)

@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 
 from hsadjudicate.history import Mode
 from hsadjudicate.review.answers import Standing
 from hsadjudicate.review.cards import FullPost, ListedPost
 from hsadjudicate.review.session import Session
 from hsadjudicate.state.filters import Status
-from hsadjudicate.text import listed, listed_some, one_line
+from hsadjudicate.text import decoded, listed, listed_some, one_line
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.question_lines import question_lines, until_shown
@@ -27,6 +28,7 @@ from hsadjudicate.tui.spans import (
 )
 from hsadjudicate.tui.text_pane import MAX_TEXT_WIDTH, ROOMY, STEADY_POSTS, TextPane
 from hsadjudicate.tui.vote_lines import SetVoteLines, VoteLines
+from hsadjudicate.words import word_spans
 
 _USUAL_LINES = 11, 16
 """The least height, in a low terminal and in a tall one."""
@@ -105,7 +107,8 @@ class PostPane(TextPane):
         width = min(self.size.width, MAX_TEXT_WIDTH)
         title = self.heading(Span(place, "title"), Span(f" {post.split} · {post.id}", "muted"))
         words = self._mask(post.text)
-        text = [title, *self._on_card(words, padded=room >= ROOMY)]
+        parts = [words[start:end] for start, end in pairwise([0, *self._marks(shown), len(words)])]
+        text = [title, *self._on_card(*parts, padded=room >= ROOMY)]
         columns, decisions = self._columns(shown, width), self._decisions(shown)
         asked = self._questions()
         votes = [*asked, *self._votes(shown, brief=False)]
@@ -124,12 +127,21 @@ class PostPane(TextPane):
             yield [text, columns, gap, brief, decisions]
             yield [text, columns, brief, decisions]
             if "\n" in words:
-                yield [[title], self._on_card(one_line(words), False), columns, brief, decisions]
+                flat = self._on_card(*map(one_line, parts), padded=False)
+                yield [[title], flat, columns, brief, decisions]
 
         fitting = (form for form in forms() if sum(map(len, form)) + copies <= room)
         # The questions stay in view above a text that scrolls.
         form = next(fitting, [text[:1], asked, text[1:], votes[len(asked) :], decisions, columns])
         return [line for part in form for line in part]
+
+    def _marks(self, shown: FullPost) -> list[int]:
+        """Where each use of the listed pattern's word starts and ends. Masking moves no letter."""
+        pattern = self._session.selection.pattern
+        if pattern is None or pattern.errors.column is not None or self._mask.hiding:
+            return []
+        spans = word_spans(decoded(shown.row.post.text), pattern.errors.value)
+        return [edge for span in spans for edge in span]
 
     def _questions(self) -> list[Line]:
         session = self._session

@@ -129,7 +129,7 @@ class ReviewScreen(LabellingScreen):
             self._follow(card)
             self._show_status()
             self._measure_soon()
-            self._show_bar(self._filters, filter_bar(self.session, self.keys, width))
+            self._show_bar(self._filters, filter_bar(self.session, self.keys, self.mask, width))
             self._show_bar(self._hints, key_bar(self.keys, width, set(self.available())))
             self._show_posts(card)
             self._show_figures()

@@ -77,6 +77,15 @@ def wrap(text: str, width: int, style: str = "", indent: str = "") -> list[Line]
     return [[Span(indent + line.plain, style)] for line in lines]
 
 
+def wrap_line(line: Line, width: int) -> list[Line]:
+    """`wrap`, for spans that each have a style."""
+    text = Text.assemble(*((visible(span.text), span.style) for span in line))
+    return [
+        [Span(each.plain[start:end], str(style)) for start, end, style in each.spans]
+        for each in text.wrap(_MEASURE, max(width, 2))
+    ]
+
+
 def beside(head: Line, text: str, width: int, style: str = "", indent: int = 2) -> list[Line]:
     """Text that starts on the line of its head, if that has room, and goes on below it."""
     used = width_of(head)

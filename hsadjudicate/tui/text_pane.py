@@ -1,10 +1,12 @@
 """A pane that shows a post's text and columns."""
 
+from itertools import cycle
+
 from hsadjudicate.review.cards import FullPost
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.mask import TextMask
 from hsadjudicate.tui.pane import Pane
-from hsadjudicate.tui.spans import Line, Span, beside, cut, flow, width_of, wrap
+from hsadjudicate.tui.spans import Line, Span, beside, cut, flow, width_of, wrap_line
 
 MAX_TEXT_WIDTH = 100
 """Cells in a line of text, however wide the terminal."""
@@ -26,10 +28,11 @@ class TextPane(Pane):
         self.down = Span(f" ({self._keys['post_down']})", "warning", "post_down")
         self.show(lines, from_top=is_another)
 
-    def _on_card(self, words: str, padded: bool) -> list[Line]:
-        """The text, on the one coloured ground of the screen."""
+    def _on_card(self, *parts: str, padded: bool) -> list[Line]:
+        """The text, on the one coloured ground of the screen. Every second part is marked."""
         width, style = self.size.width - 2, "muted" if self._mask.hiding else "strong"
-        lines = wrap(words, min(width, MAX_TEXT_WIDTH), f"{style} card")
+        spans = list(map(Span, parts, cycle([f"{style} card", "key card cap"])))
+        lines = wrap_line(spans, min(width, MAX_TEXT_WIDTH))
         return [
             [Span("▌ ", "title card"), *line, Span(" " * (width - width_of(line)), "card")]
             for line in ([[], *lines, []] if padded else lines)

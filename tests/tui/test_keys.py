@@ -9,6 +9,7 @@ from hsadjudicate.review import bulk
 from hsadjudicate.state.filters import Order
 from hsadjudicate.tui import screen
 from hsadjudicate.tui.actions.deciding import Deciding
+from hsadjudicate.tui.actions.explaining import Explaining
 from hsadjudicate.tui.actions.filtering import Filtering
 from hsadjudicate.tui.actions.viewing import Viewing
 from hsadjudicate.tui.bindings import BINDINGS, OFF_IN_AUDIT, Keys, label_number
@@ -25,7 +26,9 @@ def with_keys(lines):
 def test_every_binding_has_an_action_and_keys_of_its_own():
     for name in BINDINGS:
         method = "action_decide" if label_number(name) else f"action_{name}"
-        assert sum(hasattr(each, method) for each in (Deciding, Filtering, Viewing)) == 1
+        assert (
+            sum(hasattr(each, method) for each in (Deciding, Explaining, Filtering, Viewing)) == 1
+        )
     keys = [key for binding in BINDINGS.values() for key in binding.key.split(",")]
     assert len(keys) == len(set(keys))
     assert BINDINGS.keys() >= OFF_IN_AUDIT

@@ -46,7 +46,7 @@ class Other(Enum):
     TYPED = auto()
 
 
-class Vote(Enum):
+class OtherVote(Enum):
     """What a rater can have said, other than one answer."""
 
     ANY = "anything"
@@ -111,13 +111,6 @@ def _after(current: T, choices: Sequence[T]) -> T:
     return choices[(choices.index(current) + 1) % len(choices)]
 
 
-@dataclass(frozen=True)
-class _Place:
-    selection: Filter
-    scope: Scope
-    post: int | None
-
-
 @dataclass(frozen=True, eq=False)
 class _Learned:
     order: Ranks
@@ -128,8 +121,6 @@ class Filtering(Actions):
     screen: ReviewScreen
     session: Session
 
-    _before_cell: _Place | None = None
-    """Where the reviewer was, while a cell of the matrix or an annotator's posts are listed."""
     _unfiltered_post: int | None = None
     _learning = False
     _asked_at = 0
@@ -145,7 +136,8 @@ class Filtering(Actions):
         if not session.is_filtered:
             self._unfiltered_post = session.worklist.current
         session.show(selection, scope)
-        self._before_cell = None
+        if not selection.pattern:
+            session.earlier = None
 
     def _change(self, **conditions: Any) -> None:
         self._list(replace(self.session.selection, **conditions), self.session.scope)
@@ -198,13 +190,9 @@ class Filtering(Actions):
         return sorted(state.selector.named, key=lambda rater: rater not in voters)
 
     def _visit(self, **conditions: Any) -> None:
-        """List all the posts that meet these conditions alone, with a way back."""
-        session = self.session
-        wide = replace(session.unfiltered, disagreement=Disagreement.ALL)
-        before = _Place(session.selection, session.scope, session.worklist.current)
-        before = self._before_cell or before
-        self._list(replace(wide, order=session.selection.order, **conditions), session.scope)
-        self._before_cell = before
+        if not self.session.is_filtered:
+            self._unfiltered_post = self.session.worklist.current
+        self.session.visit(**conditions)
         self.say(f"{self.keys['clear']} goes back.")
 
     async def action_said(self) -> None:
@@ -215,19 +203,21 @@ class Filtering(Actions):
         rater = await self.ask(Menu("Which rater?", [(name, name) for name in names]))
         scheme = leading.question.scheme
         answers = [*scheme.labels, *([EMPTY_SET] if scheme.multi else [])]
-        choices: list[tuple[str, str | Vote]] = [(spoken(answer), answer) for answer in answers]
-        choices += [(each.value, each) for each in Vote]
+        choices: list[tuple[str, str | OtherVote]] = [
+            (spoken(answer), answer) for answer in answers
+        ]
+        choices += [(each.value, each) for each in OtherVote]
         on = f"On {leading.question.name}, " if len(session.questions) > 1 else ""
         is_long = len(scheme.labels) > DIGIT_KEYS
         vote = await self.screen.choose(f"{on}{rater} said…", choices, is_long)
         now = session.selection
         said = tuple(pair for pair in now.said if pair[0] != rater)
         wrong, right = (tuple(x for x in each if x != rater) for each in (now.wrong, now.right))
-        if vote is Vote.ANY:
+        if vote is OtherVote.ANY:
             self._change(said=said, wrong=wrong, right=right)
-        elif vote is Vote.WRONG:
+        elif vote is OtherVote.WRONG:
             self._change(wrong=(*wrong, rater), right=right)
-        elif vote is Vote.RIGHT:
+        elif vote is OtherVote.RIGHT:
             self._change(wrong=wrong, right=(*right, rater))
         else:
             self._change(said=(*said, (rater, vote)))
@@ -304,7 +294,7 @@ class Filtering(Actions):
             self.screen.redraw()
 
     def action_clear(self) -> None:
-        session, back = self.session, self._before_cell
+        session = self.session
         self.screen.workers.cancel_group(self.screen, "search")
         if self.screen.label_use:
             return
@@ -312,10 +302,8 @@ class Filtering(Actions):
             self.screen.give_up_ticks()
         elif self.screen.gave_up_at == self.screen.commands_run - 1 and session.is_filtered:
             self.say(f"The filters stay. {self.keys['clear']} once more clears them.")
-        elif back:
-            self._before_cell = None
-            session.show(back.selection, back.scope)
-            session.worklist.go_to(back.post)
+        elif session.earlier:
+            session.go_back()
         elif session.is_filtered:
             post, self._last_search = session.worklist.current, ""
             session.show(session.unfiltered, Scope())
