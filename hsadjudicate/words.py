@@ -7,14 +7,15 @@ words give every run of up to `_MOST_UNITS` letters instead, each with its marks
 
 import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsadjudicate.text import decoded, fold, is_unspaced
+from hsadjudicate.text import fold, is_unspaced
 
 Places = NDArray[np.int64]
 Keys = NDArray[np.uint64]
@@ -29,7 +30,7 @@ _LINKS_AND_MENTIONS = (
     re.compile(r"https?://[!-~]*"),
     re.compile(r"www\.(?<![a-z]www\.)[!-~]+"),
     re.compile(r"pic\.twitter\.com/[!-~]*"),
-    re.compile(r"@(?<![a-z0-9]@)\w+"),
+    re.compile(r"@(?<![a-z0-9]@)(?:[a-z0-9_]++(?=[\u0e00-\u17ff\u3000-\ud7a3])|\w+)"),
 )
 
 _UNKNOWN, _GAP, _EMOJI, _FLAG, _EMOJI_END, _JOINER, _MARK, _LETTER, _UNSPACED, _HAN = range(10)
@@ -59,9 +60,11 @@ def _kind(code: int) -> int:
 
 
 def _kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    for code in np.unique(codes[(kinds := _KINDS.take(codes)) == _UNKNOWN]).tolist():
+    if (kinds := _KINDS.take(codes)).min() != _UNKNOWN:
+        return kinds
+    for code in np.unique(codes[kinds == _UNKNOWN]).tolist():
         _KINDS[code] = _kind(code)
-    return kinds if kinds.all() else _KINDS.take(codes)
+    return _KINDS.take(codes)
 
 
 def _plain(text: str) -> str:
@@ -108,11 +111,6 @@ class Words:
         is_short = end - start <= _MOST_CHARS
         self.start, self.end = start[is_short], end[is_short]
 
-    @classmethod
-    def of_stored(cls, texts: Iterable[str], wanted: Collection[str] | None = None) -> "Words":
-        """Those of the texts as the screen shows them, with HTML entities decoded."""
-        return cls(map(decoded, texts), wanted)
-
     def _with_marks(self) -> NDArray[np.uint8]:
         """A mark has the kind of the character that it is on, as has a joiner inside a word."""
         own, kinds = self._own, self._own.copy()
@@ -152,11 +150,13 @@ class Words:
 
     def _unspaced(self, wanted: Collection[str] | None) -> Iterator[tuple[Places, Places]]:
         own, codes, at = self._own, self._codes, np.flatnonzero(self._kinds >= _UNSPACED)
+        if not len(at):
+            return
         start, end = self._units(at, (own[at] <= _MARK) | np.isin(codes[at - 1], _BEFORE_A_LETTER))
         is_followed = np.append(start[1:] == end[:-1], False)
         first = np.arange(len(start))
         if wanted is not None:
-            first = first[np.isin(codes[start], [ord(word[0]) for word in wanted], kind="table")]
+            first = first[np.isin(codes[start], [ord(word[0]) for word in wanted])]
         # Alone, only an ideograph or a syllable of several characters can be a word.
         alone = first[(own[start[first]] == _HAN) | (end[first] - start[first] > 1)]
         yield start[alone], end[alone]
@@ -178,11 +178,11 @@ class Words:
 
     def copy_keys(self) -> Keys:
         """For each text: a hash of its words but emoji and "RT", in any order. 0 if it has none."""
-        start, codes = self.start, self._codes
+        start, codes, kinds = self.start, self._codes, self._kinds[self.start]
         is_rt = (
             (self.end - start == 2) & (codes[start] == ord("r")) & (codes[start + 1] == ord("t"))
         )
-        counts = ~is_rt & ~np.isin(self._kinds[start], [_EMOJI, _FLAG], kind="table")
+        counts = ~is_rt & ((kinds != _EMOJI) & (kinds != _FLAG))
         key, keys = self.key[counts], np.zeros(len(self._sizes), np.uint64)
         # The hashes are linear, so their plain sum would be the same for "ab cd" and "ad cb".
         np.add.at(keys, self.text[counts], (key ^ key >> np.uint64(29)) * np.uint64(_BASE))
@@ -192,15 +192,22 @@ class Words:
         return self.joined[self.start[number] : self.end[number]]
 
 
+def _may_compose(character: str) -> bool:
+    """Whether folding may make it part of the one before, as it does a mark or a Korean vowel."""
+    is_jamo = "\u1160" <= character <= "\u11ff"
+    return is_jamo or unicodedata.category(character)[0] == "M" or bool(_UNSEEN.match(character))
+
+
 def word_spans(text: str, word: str) -> list[tuple[int, int]]:
-    """Where a text, with its entities already decoded, has one of `Words`' words. None overlap."""
+    """Where a text has one of `Words`' words. None overlap."""
     words, spans = Words([text], [word]), list[tuple[int, int]]()
-
-    def place(plain: int) -> int:
-        """Folding changes lengths. This is the longest start of the text that folds to no more."""
-        return bisect_right(range(len(text) + 1), plain, key=lambda n: len(_plain(text[:n]))) - 1
-
-    for start, end in sorted(zip(words.start.tolist(), words.end.tolist(), strict=True)):
-        if words.joined[start:end] == word and (not spans or place(start - 1) >= spans[-1][1]):
-            spans.append((place(start - 1), place(end - 1)))
+    # Folding changes lengths, so each place in `joined` is looked up among those of the letters.
+    places = [0, *(n for n in range(1, len(text)) if not _may_compose(text[n])), len(text)]
+    joined = list(accumulate((len(_plain(text[a:b])) for a, b in pairwise(places)), initial=1))
+    for span in sorted(zip(words.start.tolist(), words.end.tolist(), strict=True)):
+        if words.joined[slice(*span)] == word:
+            last = bisect_left(joined, span[1])
+            start, end = places[min(bisect_left(joined, span[0]), last - 1)], places[last]
+            if not spans or start >= spans[-1][1]:
+                spans.append((start, end))
     return spans

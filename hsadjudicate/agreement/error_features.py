@@ -21,7 +21,9 @@ LEAST_POSTS = 5
 _LEAST_ODDS_RATIO = 1.5
 """Among a million posts, differences that are too small to matter are significant."""
 _MOST_LISTED = 10
-_LENGTH_CLASSES = 8
+_LENGTH_EDGES = np.array([0.35, 0.5, 0.75, 1.33, 1.75, 2.5, 4])
+"""In medians. Narrower classes would part posts by the very words that are tested."""
+_LENGTH_CLASSES = len(_LENGTH_EDGES) + 1
 _NEARLY = 0.9
 
 
@@ -68,10 +70,11 @@ class Tests:
     @classmethod
     def of(cls, errors: Ints, posts: Ints, all_errors: int, all_posts: int) -> "Tests":
         """From each feature's counts. Which are tested depends on the margins alone."""
-        tested = np.flatnonzero((posts >= LEAST_POSTS) & (posts < all_posts))
-        log_p = log_tail(errors[tested], posts[tested], all_errors, all_posts)
+        is_tested = (posts >= LEAST_POSTS) & (posts < all_posts)
+        erring = np.flatnonzero(is_tested & (errors > 0))
+        log_p = log_tail(errors[erring], posts[erring], all_errors, all_posts)
         may_pass = log_p <= np.log(LEVEL)
-        return cls(len(tested), tested[may_pass], log_p[may_pass])
+        return cls(int(is_tested.sum()), erring[may_pass], log_p[may_pass])
 
 
 def log_bound(log_p: Floats, tests: int) -> float:
@@ -80,7 +83,7 @@ def log_bound(log_p: Floats, tests: int) -> float:
     Of so many `tests`, those that cannot pass may be left out of `log_p`.
     """
     bounds = np.log(LEVEL * np.arange(1, len(log_p) + 1) / tests)
-    return float(bounds[np.sort(log_p) <= bounds].max(initial=-np.inf))
+    return float(bounds[np.sort(log_p) <= bounds].max(initial=np.log(LEVEL / tests)))
 
 
 def _expected_errors(posts: Ints, errors: Ints, all_posts: Ints, all_errors: Ints) -> Floats:
@@ -108,8 +111,7 @@ def one_by_one(
     A long post has more of every word, so a word must also stand out among posts of its `length`.
     `choose` is given the features that are nearly as good as the best, in order, and their gains.
     """
-    edges = np.quantile(length, np.arange(1, _LENGTH_CLASSES) / _LENGTH_CLASSES)
-    cell = 2 * np.searchsorted(edges, length) + is_error
+    cell = 2 * np.searchsorted(_LENGTH_EDGES * np.median(length), length) + is_error
 
     def count(posts: Ints) -> tuple[Ints, Ints]:
         """By class of length, and then right or wrong: the posts with each feature, and all."""

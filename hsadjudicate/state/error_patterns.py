@@ -18,8 +18,8 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.sets import Member, members_of
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.database import Store
-from hsadjudicate.store.posts import texts_and_columns
-from hsadjudicate.text import fold, is_unspaced
+from hsadjudicate.store.posts import texts_of
+from hsadjudicate.text import decoded, fold, is_unspaced
 
 _ROWS_TO_CHECK = 20_000
 _MOST_RIVALS = 30
@@ -99,7 +99,7 @@ def _restates(features: PostFeatures, scored: _Scored, origin: int) -> bool:
 def _listed(
     features: PostFeatures, kind: _ErrorKind, candidates: Ints, bound: float
 ) -> Iterator[_Found]:
-    table = features.table[:, candidates][kind.rows]
+    table = features.table[kind.rows][:, candidates]
     origin, words = features.origin[candidates], len(features.origins) - 1
 
     @cache
@@ -131,25 +131,35 @@ def _search(
     features: PostFeatures, every: Sequence[_Scored], clusters: Ints | None
 ) -> list[_Found]:
     kinds = [kind for scored in every for kind in _error_kinds(features, scored, clusters)]
-    tests, found = sum(kind.tests.number for kind in kinds), list[_Found]()
-    bound = log_bound(np.concatenate([[], *(kind.tests.log_p for kind in kinds)]), tests)
+    if not (tests := sum(kind.tests.number for kind in kinds)):
+        return []
     restates = cache(lambda scored, origin: _restates(features, scored, origin))
-    for kind in kinds:
+
+    def listed(kind: _ErrorKind, bound: float) -> list[_Found]:
         passing = kind.tests.features[kind.tests.log_p <= bound]
         origins = features.origin[passing]
         restating = [n for n in np.unique(origins).tolist() if restates(kind.scored, n)]
-        if len(passing := passing[~np.isin(origins, restating)]):
-            found += _listed(features, kind, passing, bound)
-    # The near-synonyms of one real pattern loosen the bound, so those that are left pass it anew.
-    bound = log_bound(np.array([each.log_p for each in found]), tests)
-    return [each for each in found if each.log_p <= bound]
+        passing = passing[~np.isin(origins, restating)]
+        return list(_listed(features, kind, passing, bound)) if len(passing) else []
+
+    bound = log_bound(np.concatenate([kind.tests.log_p for kind in kinds]), tests)
+    found = [listed(kind, bound) for kind in kinds]
+    # One real pattern's near-synonyms loosen the bound, so the list must also pass on its own.
+    while len(log_p := np.array([each.log_p for own in found for each in own])):
+        if log_p.max() <= (bound := log_bound(log_p, tests)):
+            break
+        found = [
+            own if all(each.log_p <= bound for each in own) else listed(kind, bound)
+            for kind, own in zip(kinds, found, strict=True)
+        ]
+    return [each for own in found for each in own]
 
 
 def _may_quote(store: Store, value: str, posts: Ints) -> bool:
-    """For a value that is no word: whether it reads like text, or some of its posts have it."""
-    texts, _ = texts_and_columns(store, posts[:: len(posts) // 200 + 1])
+    """For a value that is no word: whether it reads like text, or most of its posts hold it."""
+    texts = texts_of(store, posts[:: len(posts) // 200 + 1])
     is_text = len(value.split()) > 2 or len(value) > 30
-    return is_text or any(len(value) > 1 and fold(value) in fold(text) for text in texts)
+    return is_text or 2 * sum(fold(value) in fold(decoded(x)) for x in texts) >= len(texts)
 
 
 def _pattern(
@@ -215,8 +225,3 @@ def find_error_patterns(
     names = [state.raters[model].name for model in models]
     raised = [x for x in gains if x.errors * x.base_posts > x.base_errors * x.posts]
     return sorted(raised, key=lambda each: (names.index(each.model), -gains[each]))
-
-
-def posts_of(store: Store, state: QuestionState, posts: Ints, pattern: ErrorPattern) -> Ints:
-    """Those of these posts that the pattern's `errors` counted."""
-    return pattern.wrong[np.isin(pattern.wrong, posts)]

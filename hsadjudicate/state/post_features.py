@@ -4,7 +4,8 @@ A feature is held as a hash, whose low bits tell where it is from. Its text is r
 post that has it, and only if it is to be listed.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -21,13 +22,14 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.columns import columns_beside_answers, sample_of, varying_posts
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import list_tags, posts_tagged
-from hsadjudicate.store.posts import texts_and_columns
+from hsadjudicate.store.posts import cells_of, texts_of
 from hsadjudicate.store.votes import posts_by_spelling
+from hsadjudicate.text import decoded
 from hsadjudicate.words import Keys, Words
 
-MOST_ENTRIES = 16_000_000
-"""Of a post and a feature. Beyond it the table holds only some posts, to keep memory in bounds."""
-_POSTS_AT_ONCE = 500
+MOST_POSTS, MOST_ENTRIES = 400_000, 16_000_000
+"""Beyond either, the table holds only some of the posts, which bounds its time and memory."""
+_CHARS_AT_ONCE, _MOST_AT_ONCE = 150_000, 2000
 _ORIGIN_BITS = np.uint64(0xFFF)
 
 
@@ -82,8 +84,12 @@ class PostFeatures:
             *(FeatureOrigin(FeatureKind.COLUMN, name) for name in self._columns),
             FeatureOrigin(FeatureKind.WORD, None),
         ]
-        starts = np.random.default_rng(0).permutation(np.arange(0, len(posts), _POSTS_AT_ONCE))
-        self._unread = [np.arange(n, min(n + _POSTS_AT_ONCE, len(posts))) for n in starts]
+        chars = np.mean(
+            [len(text) + 1 for text in texts_of(store, posts[:: len(posts) // 200 + 1])]
+        )
+        size = int(np.clip(_CHARS_AT_ONCE / chars, 1, _MOST_AT_ONCE))
+        starts = np.random.default_rng(0).permutation(np.arange(0, len(posts), size))
+        self._unread = [np.arange(start, min(start + size, len(posts))) for start in starts]
         self._fill()
 
     def _by_post(self, having: dict[str, Ints]) -> tuple[Ints, NDArray[np.object_]]:
@@ -98,20 +104,24 @@ class PostFeatures:
             raise Abandoned
 
     def _read(
-        self, places: Ints, wanted: Collection[str] | None = None
+        self, places: Ints, wanted: Mapping[int, Collection[str]] | None = None
     ) -> tuple[list[_Entries], Words]:
-        """The features of these posts from each of `origins`."""
+        """These posts' features from each of `origins`, or at least those `wanted` of each."""
         self.check()
         posts, named = self._posts[places], []
-        texts, columns = texts_and_columns(self._store, posts)
+        *columns, last = range(len(self._listed), len(self.origins))
+        needed = set(columns) | {last} if wanted is None else wanted.keys()
+        extras = cells_of(self._store, posts) if needed & set(columns) else []
         for having, names in self._listed:
             part = np.arange(*np.searchsorted(having, [posts[0], posts[-1] + 1]))
             part = part[np.isin(having[part], posts)]
             named.append((np.searchsorted(posts, having[part]), names[part].tolist()))
-        for name in self._columns:
-            cells = [own.get(name, "").strip() for own in columns]
-            named.append((np.flatnonzero(list(map(bool, cells))), list(filter(None, cells))))
-        words = Words.of_stored(texts, wanted)
+        for origin, name in zip(columns, self._columns, strict=True):
+            cells = [own.get(name, "").strip() for own in extras] if origin in needed else []
+            is_filled = np.fromiter(map(bool, cells), np.bool_, len(cells))
+            named.append((np.flatnonzero(is_filled), list(filter(None, cells))))
+        texts = texts_of(self._store, posts) if last in needed else []
+        words = Words(map(decoded, texts), None if wanted is None else wanted.get(last, ()))
         found = [_Entries(row, _hashes(values), values) for row, values in named]
         found.append(_Entries(words.text, words.key, words))
         return [
@@ -120,15 +130,16 @@ class PostFeatures:
         ], words
 
     def _fill(self) -> None:
-        held, lengths, copy_keys, chunks, size = [], [], [], [], 0
-        while self._unread and size < MOST_ENTRIES:
+        held, lengths, copy_keys, chunks = [], [], [], []
+        posts = size = 0
+        while self._unread and size < MOST_ENTRIES and posts < MOST_POSTS:
             held.append(places := self._unread.pop())
             found, words = self._read(places)
-            rows = np.concatenate([each.row for each in found], dtype=np.int16)
-            chunks.append((len(places), rows, np.concatenate([each.key for each in found])))
+            rows, keys = _joined(found)
+            chunks.append((len(places), rows, keys))
             lengths.append(np.bincount(words.text, minlength=len(places)))
             copy_keys.append(words.copy_keys())
-            size += len(rows)
+            posts, size = posts + len(places), size + len(rows)
         self.held, self.length = np.concatenate(held), np.concatenate(lengths)
         self.copy_key = np.concatenate(copy_keys)
         keys = _repeated([keys for _, _, keys in chunks])
@@ -155,15 +166,21 @@ class PostFeatures:
 
     def having(self, values: dict[int, str]) -> Iterator[Mask]:
         """For each of these features and texts: whether each of `posts`, held or not, has it."""
-        features, wanted = list(values), set(values.values())
-        index, tables = pd.Index(self._keys[features]), [self.table[:, list(values)]]
+        features, wanted = list(values), defaultdict[int, list[str]](list)
+        for feature, value in values.items():
+            wanted[int(self.origin[feature])].append(value)
+        index, tables = pd.Index(self._keys[features]), [self.table[:, features]]
         for places in self._unread if features else ():
             found = self._read(places, wanted)[0]
-            rows, keys = (np.concatenate([each[part] for each in found]) for part in (0, 1))
-            tables.append(_table(len(places), rows, keys, index))
+            tables.append(_table(len(places), *_joined(found), index))
         places = np.concatenate([self.held, *self._unread])
         for column in sparse.vstack(tables, format="csc").T:
             yield np.bincount(places[column.indices], minlength=len(places)) > 0
+
+
+def _joined(found: Sequence[_Entries]) -> tuple[NDArray[np.int16], Keys]:
+    rows = np.concatenate([each.row for each in found], dtype=np.int16)
+    return rows, np.concatenate([each.key for each in found])
 
 
 def _repeated(chunks: Sequence[Keys]) -> Keys:

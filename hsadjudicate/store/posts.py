@@ -19,6 +19,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 NO_TEXT = copy_key("")
 """The copy key of every post that has no text."""
 
+_EXTRA = "coalesce(extra, '{}')"
 _SELECT = "SELECT number, split, id, text, copy_key FROM posts"
 _AS_THEY_CAME = """(SELECT number, coalesce(old.split, posts.split) AS split,
     coalesce(old.id, posts.id) AS id, text, copy_key, line
@@ -74,13 +75,23 @@ def get_posts(store: Store, numbers: Iterable[int]) -> dict[int, Post]:
     return {row[0]: Post._make(row) for row in rows}
 
 
-def texts_and_columns(store: Store, numbers: Ints) -> tuple[list[str], list[dict[str, str]]]:
-    """Those of some posts, whose numbers rise."""
-    rows = store.execute(
-        f"SELECT text, coalesce(extra, '{{}}') FROM posts WHERE number {AMONG} ORDER BY number",
-        [json.dumps(numbers.tolist())],
-    ).fetchall()
-    return [text for text, _ in rows], json.loads(f"[{','.join(extra for _, extra in rows)}]")
+def _of_each(store: Store, cell: str, numbers: Ints) -> list[str]:
+    """Posts that follow each other are read faster as a range."""
+    first, last = int(numbers[0]), int(numbers[-1])
+    is_range = last - first < len(numbers)
+    test, bound = ("BETWEEN ? AND ?", (first, last)) if is_range else (AMONG, (among(numbers),))
+    rows = store.execute(f"SELECT {cell} FROM posts WHERE number {test} ORDER BY number", bound)
+    return [value for (value,) in rows]
+
+
+def texts_of(store: Store, numbers: Ints) -> list[str]:
+    """Those of one or more posts, whose numbers rise."""
+    return _of_each(store, "text", numbers)
+
+
+def cells_of(store: Store, numbers: Ints) -> list[dict[str, str]]:
+    """The values in their own columns, for the same."""
+    return list(json.loads(f"[{','.join(_of_each(store, _EXTRA, numbers))}]"))
 
 
 def find_posts(store: Store, post_id: str, split: str | None) -> list[Post]:
