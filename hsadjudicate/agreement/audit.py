@@ -267,14 +267,16 @@ def _as_imported(counts: Counts, max_pairs: int | None) -> tuple[View, Moved, In
     return measured_view(counts, live), live.moved, tables.distribution(counts)
 
 
-def _scores(answers: AuditAnswers, scored: Mapping[int, Surveyed], votes: Ints) -> View:
+def _scores(
+    answers: AuditAnswers, scored: Mapping[int, Surveyed], votes: Ints, in_scope: int
+) -> View:
     """A view of the scores alone. `votes` counts each rater's labels on all posts in scope."""
     counts, models = answers.counts, tables.voting_models(answers.counts)
     raters, posts = counts.raters, counts.posts
     incomplete = [raters[number].name for number in models if votes[number].sum() < posts]
 
     def score(number: int, table: Surveyed, lacking: list[str]) -> Score:
-        gaps = counts.soundness.of_gaps_in_estimate(lacking)
+        gaps = counts.soundness.of_gaps_in_estimate(lacking, table.n / max(in_scope, 1))
         doubts = counts.soundness.of_estimate(raters[number]).with_caveats(gaps)
         return answers.score(table, votes[number]).under(doubts)
 
@@ -320,7 +322,8 @@ def _where_it_applies(sample: Sample, counts: Counts, votes: Ints) -> dict[str, 
     for number in models:
         said, name = answers.votes.column(number), raters[number].name
         table = answers.against(np.where(said < len(labels), said, np.int8(NO_LABEL)))
-        lacking = soundness.of_gaps_in_estimate([name] if table.n < within.in_scope.sum() else [])
+        due = int(within.in_scope.sum())
+        lacking = soundness.of_gaps_in_estimate([name], table.n / due) if table.n < due else ()
         doubts = soundness.where_it_applies().of_estimate(raters[number]).with_caveats(lacking)
         scores[name] = answers.score(table, votes[number, : len(labels)]).under(doubts)
     return scores
@@ -341,7 +344,7 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
         if counts.raters[rater].role is not Role.UNKNOWN
     }
     imported, moved, distribution = _as_imported(counts, max_pairs)
-    view = moved.mark(_scores(answers, scored, distribution))
+    view = moved.mark(_scores(answers, scored, distribution, in_scope))
     scores = view.scores
 
     by_overlap = sorted(scored, key=lambda rater: -scored[rater].n)
@@ -354,7 +357,9 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
     overall = known.overall
     if first:
         doubts = soundness.of_estimates(counts.raters)
-        caveats = soundness.of_gaps_in_estimate(sorted(view.incomplete)) + moved.on_overall
+        lacking = sorted(view.incomplete)
+        kept = min((scored[names.index(name)].n for name in lacking), default=0) / max(in_scope, 1)
+        caveats = soundness.of_gaps_in_estimate(lacking, kept) + moved.on_overall
         overall = answers.overall().under(doubts.with_caveats(caveats))
     own = answers.against(answers.reference_vote)
     reference = Score.undefined("there is no reference")

@@ -8,6 +8,7 @@ output shows the figures as they leave here.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from math import inf
 from shlex import quote
 from typing import NamedTuple
 
@@ -152,6 +153,10 @@ _SAMPLE_ONLY = Caveat(
     "{} has votes on only a random sample, so the estimate and its interval are about that sample.",
     "For the whole corpus, get the rest with `hsadjudicate infer`.",
 )
+_MANY_EXAMPLES = Caveat(
+    "{} has no vote on over 1% of these posts, which served as examples and may be the hard ones.",
+    "Use fewer --examples, or take them from a split that is not scored, with --fit-split.",
+)
 _CHOSEN_PEOPLE = Caveat(
     "The votes seem to have chosen which posts went to {}.",
     "Measure agreement on a random sample, or leave them out with --raters.",
@@ -175,6 +180,7 @@ _COPIED = Caveat(
 
 _ONE_SIDED_POSTS = 30
 _FEW_ABSTENTIONS = 0.01
+_FEW_EXAMPLES = 0.01
 _FEW_UNASKED = 0.05
 
 
@@ -211,6 +217,16 @@ class Sampled:
 
     def size(self, model: str) -> int | None:
         return self.of_all.get(model) or self.of_labelled.get(model)
+
+
+class ExampleGap(NamedTuple):
+    """The `posts` that a model's scores lack as they are its examples, and the `scored` ones."""
+
+    posts: int
+    scored: int
+
+    def is_wide(self, most_scored: float) -> bool:
+        return self.posts > _FEW_EXAMPLES * (self.posts + min(self.scored, most_scored))
 
 
 def _adjudicated(origins: Sequence[int]) -> int:
@@ -264,25 +280,45 @@ class Soundness:
     unasked: Mapping[str, float] = field(default_factory=dict)
     """If it is: the share of a rater's votes that come with none on an ancestor, where any do."""
     not_asked: frozenset[str] = frozenset()
-    """The models that lack a vote only where their own answers close the follow-up."""
+    """The models that lack a vote only on their examples, or where they closed the follow-up."""
     sampled: Sampled = field(default_factory=Sampled)
+    examples: Mapping[str, ExampleGap] = field(default_factory=dict)
+    tuned: Mapping[str, Fit] = field(default_factory=dict)
+    """The models that were fine-tuned on a split in scope, and have no vote on what they saw."""
 
-    def of_gaps(self, models: Iterable[str], labelled: int | None = None) -> tuple[Caveat, ...]:
+    def of_gaps(
+        self, models: Iterable[str], labelled: int | None = None, *, posts: float = inf
+    ) -> tuple[Caveat, ...]:
         """`missing_votes`, for those that had a vote to give, unless chance chose their posts.
 
         A score gives the number of `labelled` posts, which on the screen may have grown since.
+        A figure that is on only some of those gives its number of `posts`.
         """
         exempt = {*self.not_asked, *self.sampled.of_all}
         if labelled is not None and labelled <= self.sampled.labelled:
             exempt.update(self.sampled.of_labelled)
-        return missing_votes(name for name in models if name not in exempt)
+        caveats: tuple[Caveat, ...] = ()
+        for name in models:
+            if name not in exempt:
+                caveats += missing_votes([name]) + self._learned(name, self.tuned.get(name))
+            elif name in self.examples and self.examples[name].is_wide(posts):
+                caveats += _about(_MANY_EXAMPLES, [name])
+        return caveats
 
-    def of_gaps_in_estimate(self, models: Iterable[str]) -> tuple[Caveat, ...]:
-        """The audit's intervals are about the posts that a model voted on, and vanish on those."""
-        return tuple(
-            replace(_SAMPLE_ONLY if x in self.sampled.of_all else _MISSING_VOTES, raters=(x,))
-            for x in models
-        )
+    def of_gaps_in_estimate(self, models: Iterable[str], kept: float = 0) -> tuple[Caveat, ...]:
+        """The audit's intervals are about the posts that a model voted on, and vanish on those.
+
+        `kept` is the share of the audit's answers that the figure is on.
+        """
+        caveats: tuple[Caveat, ...] = ()
+        for name in models:
+            if name in self.sampled.of_all:
+                caveats += _about(_SAMPLE_ONLY, [name])
+            elif name not in self.not_asked or name not in self.examples:
+                caveats += missing_votes([name])
+            elif kept < 1 - _FEW_EXAMPLES or self.examples[name].is_wide(inf):
+                caveats += _about(_MANY_EXAMPLES, [name])
+        return caveats
 
     def is_unasked(self, name: str | None) -> bool:
         """Whether a rater could not say "not applicable", and so is wrong on every closed post."""
@@ -468,7 +504,10 @@ class Soundness:
 
     def _fitted_on(self, name: str, teachers: Collection[str | None]) -> tuple[Caveat, ...]:
         fit = self.fits.get(name)
-        if fit is None or fit.rater not in teachers:
+        return self._learned(name, fit) if fit and fit.rater in teachers else ()
+
+    def _learned(self, name: str, fit: Fit | None) -> tuple[Caveat, ...]:
+        if fit is None:
             return ()
         whose = f"the labels of {fit.rater}" if fit.rater else "the final labels"
         whose = "these labels" if fit.rater == self.reference else whose

@@ -135,11 +135,21 @@ def fetch(name: str, db: Path, local: Path | None, panel: str, all_questions: bo
     tell_next_step(project)
 
 
-_OF_THE_MODELS = ("panel", "models", "fit_head", "prepare", "prompts", "base_url", "explain")
+_OF_THE_MODELS = (
+    "panel",
+    "models",
+    "fit_head",
+    "prepare",
+    "prompts",
+    "base_url",
+    "explain",
+    "examples",
+)
 
 
 def _words_without_models(files: tuple[Path, ...], keywords: dict[str, Any]) -> list[str]:
     kept = {**keywords, **dict.fromkeys(_OF_THE_MODELS)}
+    kept["seed"] = kept["seed"] if kept["sample"] else None
     reading = ImportOptions.words({**kept, "map": None, "split": None})
     return ["infer", *map(str, files), *reading, *InferOptions.words(kept)]
 

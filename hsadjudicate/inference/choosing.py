@@ -128,7 +128,8 @@ def _require_named_models(models: Sequence[Model], options: InferOptions) -> Non
     prompted = [model.name for model in models if kinds_for(model.source)[0].is_prompted]
     for name in options.prompts.keys() - prompted:
         raise InputError(f"{name} takes no prompt. Only a chat: or api: model does.")
-    if options.explain and not prompted:
-        raise InputError("--explain is for a chat: or api: model, and this run has none.")
+    if (options.explain or options.examples) and not prompted:
+        flag = "--explain" if options.explain else "--examples"
+        raise InputError(f"{flag} is for a chat: or api: model, and this run has none.")
     for name in {*options.fit_head, *options.prepare}.intersection(prompted):
         raise InputError(f"{name} reads each post as it is, with no --fit-head or --prepare.")

@@ -101,7 +101,7 @@ def _run(
     included = state.included()
     for request in requested:
         first_voter(request).watch_files(store)
-    lacking = {request: Lacking.find(store, request, wanted, anew=False) for request in requested}
+    lacking = {each: Lacking.find(store, each, wanted, False, each.earlier) for each in requested}
     busy = [
         request
         for request in requested

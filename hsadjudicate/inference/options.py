@@ -125,7 +125,9 @@ class InferOptions(Options):
         "sample holds a smaller.",
         type=int,
     )
-    seed: int | None = option("--seed N", "For --sample. Default: 0.", bounds=SEEDS, type=int)
+    seed: int | None = option(
+        "--seed N", "For --sample and --examples. Default: 0.", bounds=SEEDS, type=int
+    )
     limit: int | None = option(
         "--limit N",
         "Stop after the first N posts that lack a vote. To judge a model, use --sample.",
@@ -145,7 +147,8 @@ class InferOptions(Options):
     fit_on: str | None = _fit_on_option("the reference", heading="Fitted heads")
     fit_split: str | None = option(
         "--fit-split NAME",
-        "Fit heads on this split. Default: train if there is one, else all labelled posts.",
+        "Fit heads on this split, and take --examples from it. Default for heads: train if there "
+        "is one, else all labelled posts.",
     )
     fit_head: tuple[str, ...] = option(
         "--fit-head NAME",
@@ -163,6 +166,12 @@ class InferOptions(Options):
         many=True,
         read=_prompts,
         heading="Language models",
+    )
+    examples: int | None = option(
+        "--examples N",
+        "Put N decided posts in the prompt, by default from neither test nor the --split. The "
+        "model never votes on them or their copies. Later runs keep them, until --refit.",
+        type=int,
     )
     explain: bool | None = option(
         "--explain/--no-explain",
@@ -192,12 +201,17 @@ class InferOptions(Options):
             if count is not None and not (isinstance(count, Integral) and int(count) > 0):
                 raise InputError(f"{flag} takes a whole number from 1 up, not {count!r}.")
         within("--concurrency", self.concurrency, 1, 1000)
-        if self.seed is not None and self.sample is None:
-            raise InputError("--seed chooses the posts of --sample N, so give that too.")
+        if not (
+            self.examples is None or (isinstance(self.examples, Integral) and self.examples >= 0)
+        ):
+            raise InputError(f"--examples takes a whole number from 0 up, not {self.examples!r}.")
+        if self.seed is not None and not (self.sample or self.examples):
+            raise InputError("--seed chooses the posts of --sample N or --examples N, so give one.")
 
     def choice_of_posts(self) -> list[str]:
         """The flags that choose the posts, each followed by its value."""
-        return self.words({x: getattr(self, x) for x in ("split", "where", "sample", "seed")})
+        flags = ("split", "where", "sample", "seed") if self.sample else ("split", "where")
+        return self.words({flag: getattr(self, flag) for flag in flags})
 
 
 @dataclass(frozen=True)

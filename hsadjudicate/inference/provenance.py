@@ -1,6 +1,6 @@
 """What the project records of how a model's votes were made. Each kind of model extends it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Self, cast, get_args
 
@@ -14,7 +14,11 @@ def from_json(record: Any, stored: Mapping[str, Any]) -> Any:
     for each in (each for each in fields(record) if each.name in stored):
         inner = next(filter(is_dataclass, (each.type, *get_args(each.type))), None)
         value = stored[each.name]
-        values[each.name] = from_json(inner, value) if inner and value else value
+        if inner and isinstance(value, list):
+            value = [from_json(inner, item) for item in value]
+        elif inner and value:
+            value = from_json(inner, value)
+        values[each.name] = value
     return record(**values)
 
 
@@ -73,6 +77,10 @@ class Provenance:
 
     def labels_used(self) -> tuple[LabelsUsed, ...]:
         """This project's labels that the model learnt from. A checkpoint's may be any project's."""
+        return ()
+
+    def example_posts(self) -> Sequence[int]:
+        """The numbers of those that it is never asked about, as its prompt has their texts."""
         return ()
 
     def sentences(self, name: str) -> Iterator[str]:

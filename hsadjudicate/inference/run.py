@@ -54,7 +54,8 @@ class RunSummary:
 
     `votes` counts the new votes, which for a set is not the sum of `added`. A follow-up is not
     asked where the model's own vote has `closed` it, nor of a language model where it is
-    `unopened`, for lack of its vote on the `parent`.
+    `unopened`, for lack of its vote on the `parent`. Nor is one asked about its `examples`, which
+    counts their copies too.
     """
 
     name: str
@@ -72,6 +73,7 @@ class RunSummary:
     parent: str | None = None
     closed: int = 0
     unopened: int = 0
+    examples: int = 0
 
     def __str__(self) -> str:
         if self.waiting:
@@ -99,6 +101,9 @@ class RunSummary:
                 f". Left {counted(self.unopened, 'post')} until it has a vote on {self.parent} "
                 "there"
             )
+        if self.examples:
+            posts = counted(self.examples, "post")
+            line += f". Not asked about its examples and their copies ({posts})"
         if self.withheld:
             line += (
                 f". Left {counted(self.withheld, 'post')} without its vote, as it was trained or "
@@ -124,12 +129,21 @@ class Lacking(NamedTuple):
     parent: str | None
     closed: int
     unopened: int
+    examples: int
 
     @classmethod
-    def find(cls, store: Store, request: RequestedModel, wanted: Mask, anew: bool) -> "Lacking":
-        """`anew` takes no account of the votes that it has."""
+    def find(
+        cls,
+        store: Store,
+        request: RequestedModel,
+        wanted: Mask,
+        anew: bool,
+        provenance: Provenance | None,
+    ) -> "Lacking":
+        """`anew` takes no account of the votes that it has. `provenance` is how it will vote."""
         retry, is_prompted = request.options.retry, first_voter(request).is_prompted
-        unasked = unasked_posts(store, request.name, is_prompted)
+        own = provenance.example_posts() if provenance else ()
+        unasked = unasked_posts(store, request.name, is_prompted, own)
         posts = posts_without_vote(store, None if anew else request.rater, retry=retry)
         skipped = 0
         if request.has_votes and not (retry or anew):
@@ -137,9 +151,9 @@ class Lacking(NamedTuple):
             refused = unasked.others(stored.post[stored.rater == request.rater])
             skipped = len(wanted_among(refused, wanted))
         lacking = wanted_among(posts, wanted)
-        closed, unopened = (int(np.isin(each, lacking).sum()) for each in unasked)
+        closed, unopened, examples = (int(np.isin(each, lacking).sum()) for each in unasked)
         parent = next((condition.parent for _, condition in ancestors(store)), None)
-        return cls(unasked.others(posts), skipped, parent, closed, unopened)
+        return cls(unasked.others(posts), skipped, parent, closed, unopened, examples)
 
     def summary(self, request: RequestedModel, **done: Any) -> RunSummary:
         return RunSummary(
@@ -149,6 +163,7 @@ class Lacking(NamedTuple):
             parent=self.parent,
             closed=self.closed,
             unopened=self.unopened,
+            examples=self.examples,
             **done,
         )
 
@@ -211,7 +226,8 @@ class ModelRun:
 
     @cached_property
     def _lacking(self) -> Lacking:
-        return Lacking.find(self._store, self.request, self._wanted, anew=self._replaces)
+        provenance = self.voter.provenance
+        return Lacking.find(self._store, self.request, self._wanted, self._replaces, provenance)
 
     @cached_property
     def _work(self) -> _Work:

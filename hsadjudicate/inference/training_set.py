@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints
+from hsadjudicate.agreement.counts import NO_LABEL, Ints, Mask
 from hsadjudicate.corpora import HATECHECK
 from hsadjudicate.errors import InputError
 from hsadjudicate.inference.provenance import LabelsUsed
@@ -83,6 +83,19 @@ def usual_split(state: QuestionState) -> str | None:
     return "train" if "train" in state.splits else None
 
 
+def learnable(store: Store, posts: Mask) -> Ints:
+    """Those of these posts that have a text, and are not HateCheck's cases."""
+    numbers = np.setdiff1d(np.flatnonzero(posts), posts_without_text(store), assume_unique=True)
+    usable = np.setdiff1d(numbers, posts_of_layout(store, HATECHECK), assume_unique=True)
+    if len(numbers) and not len(usable):
+        raise TooFewLabelsError(
+            f"No model learns from {HATECHECK}: its cases share templates, so a score on them "
+            "would not be a held-out one. Fit a head in a project with other posts and run it "
+            "here with --model NAME=head:PROJECT.db:RATER, or `train` there and name the folder."
+        )
+    return usable
+
+
 def labelled_posts(
     store: Store,
     state: QuestionState,
@@ -108,15 +121,7 @@ def labelled_posts(
         is_labelled &= state.in_split(split)
     else:
         is_labelled &= once_in_split(store, split, splittings, state.split)
-    numbers = np.flatnonzero(is_labelled & state.included())
-    numbers = np.setdiff1d(numbers, posts_without_text(store), assume_unique=True)
-    usable = np.setdiff1d(numbers, posts_of_layout(store, HATECHECK), assume_unique=True)
-    if len(numbers) and not len(usable):
-        raise TooFewLabelsError(
-            f"No model learns from {HATECHECK}: its cases share templates, so a score on them "
-            "would not be a held-out one. Fit a head in a project with other posts and run it "
-            "here with --model NAME=head:PROJECT.db:RATER, or `train` there and name the folder."
-        )
+    usable = learnable(store, is_labelled & state.included())
     numbers = usable[:: len(usable) // most + 1] if most else usable
     scheme = state.scheme
     targets = (labels[numbers] if scheme.multi else labels[numbers, 0]).astype(np.int64)

@@ -32,15 +32,6 @@ class Scores(NamedTuple):
     mass: float
 
 
-def answers_to_score(
-    labels: Sequence[str], mapped: Mapping[str, str], own_prompt: str | None
-) -> dict[str, str]:
-    """Each answer's label. Beside answers for several labels, a label counts if it is asked for."""
-    if own_prompt is not None and len(set(mapped.values())) > 1:
-        labels = [x for x in labels if re.search(rf"(?i)(?<!\w){re.escape(x)}(?!\w)", own_prompt)]
-    return {**{label: label for label in labels}, **mapped}
-
-
 class LabelSpellings:
     """The answers that a model may give, as tokens.
 
@@ -118,6 +109,7 @@ LEAST_ROOM = 16
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _FIXED_DAY = date(2025, 1, 1)
 _POST = "\ue000post\ue000"  # Unlike PLACE, nobody's guidelines hold it.
+_OPENING = "\ue000opening\ue000"
 _ANSWER = "\ue000answer\ue000"
 _FAULTS = (TemplateError, TypeError, ValueError)
 _MARKUP = re.compile(r"<.+>|\[.+\]")
@@ -157,9 +149,11 @@ class ChatPrompt:
     ) -> None:
         self._name, self._tokenizer, self._prompt = name, tokenizer, prompt
         text, self.heading = _render(name, tokenizer, prompt, first_token)
-        self._parts = text.split(_POST)
-        self.text = PLACE.join(self._parts)
-        """All that the model reads, with `PLACE` for the post."""
+        self._parts = [part.replace(_OPENING, prompt.opening()) for part in text.split(_POST)]
+        start = text.find(_OPENING)
+        self._examples = [(start, start + len(prompt.opening()))] if start >= 0 else []
+        self.text = text.replace(_POST, PLACE).replace(_OPENING, prompt.opening(texts=False))
+        """All that the model reads, with `PLACE` for the post, and no example's text."""
         self.wording = f"{prompt.system}\n{prompt.user}"
         """What the model is told, without its template."""
         template = tokenizer.get_chat_template().encode()
@@ -179,7 +173,8 @@ class ChatPrompt:
             raise InputError(
                 f"The instructions of {name} leave no room for a post: they take "
                 f"{len(self._bare):,} tokens and its answer {reply_tokens}, and the model reads "
-                f"{context:,}. Shorten the guidelines or the prompt, or take another model."
+                f"{context:,}. Shorten the guidelines or the prompt, "
+                f"{'ask for fewer --examples, ' if self._examples else ''}or take another model."
             )
         self.post_tokens = min(room, LONGEST_POST)
 
@@ -215,9 +210,9 @@ class ChatPrompt:
         return LabelSpellings(self._name, labels, scored, encode, unknown, spaced, exact)
 
     def _ids(self, post: str) -> list[int]:
-        """The prompt's tokens, taken whole as in training. Then the post loses control tokens."""
+        """The prompt's tokens, taken whole as in training. Then all posts lose control tokens."""
         text = post.join(self._parts)
-        spans, end = [], 0
+        spans, end = list(self._examples), 0
         for part in self._parts[:-1]:
             end += len(part) + len(post)
             spans.append((end - len(post), end))
@@ -273,7 +268,7 @@ def _render(name: str, tokenizer: Any, prompt: Prompt, first_token: bool) -> _Re
         )
         return text
 
-    user = ("user", prompt.user.replace(PLACE, _POST))
+    user = ("user", (prompt.opening() and _OPENING) + prompt.user.replace(PLACE, _POST))
     shapes = [[user]]
     if prompt.system:
         shapes = [

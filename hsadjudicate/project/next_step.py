@@ -107,7 +107,8 @@ def _add_missing_votes(store: Store, states: States, given: Given) -> NextStep |
     voted = np.bincount(snapshot.all_patterns.rater, minlength=len(snapshot.raters))
     for number, rater in enumerate(snapshot.raters):
         if rater.provenance and voted[number]:
-            unasked = unasked_posts(store, rater.name, rater.is_prompted)
+            examples = list(snapshot.examples.get(rater.id, ()))
+            unasked = unasked_posts(store, rater.name, rater.is_prompted, examples)
             if snapshot.included(unasked.others(posts_without_vote(store, rater.id))).any():
                 return NextStep("add the models' missing votes", ("infer", *_question(given)))
     return None

@@ -1,7 +1,7 @@
 """What `stats` and a report are made from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -162,21 +162,28 @@ class NonVoteCounts:
     unlabelled: PostsAsked
     sample: int | None = None
     """The number of its posts, if they are a random sample of those that it could be scored on."""
+    examples: int = 0
+    """The posts that are in no count, as they are the examples in its prompt or their copies."""
 
     def in_total(self) -> "NonVoteCounts":
-        return NonVoteCounts(self.total, {}, PostsAsked(0, 0, 0, 0), self.sample)
+        return replace(self, by_reference={}, unlabelled=PostsAsked(0, 0, 0, 0))
 
     def as_json(self) -> dict[str, Any]:
         by_label = {label: asdict(asked) for label, asked in self.by_reference.items()}
         sample = {"sample": self.sample} if self.sample else {}
-        return {**asdict(self.total), "by_reference": by_label, **sample}
+        examples = {"examples": self.examples} if self.examples else {}
+        return {**asdict(self.total), "by_reference": by_label, **sample, **examples}
 
 
 def about_samples(non_votes: Mapping[str, NonVoteCounts]) -> Iterator[str]:
-    """A sentence for each size of sample that some models' votes are on."""
+    """A sentence for each size of sample that some models' votes are on, and on examples."""
     for size in dict.fromkeys(each.sample for each in non_votes.values() if each.sample):
         names = listed([name for name, each in non_votes.items() if each.sample == size], "and")
         yield f"The scores of {names} are on a random sample of {counted(size, 'post')}."
+    for name, each in non_votes.items():
+        if each.examples:
+            posts = counted(each.examples, "post")
+            yield f"{name} is not scored on its examples and their copies ({posts})."
 
 
 @dataclass(frozen=True)

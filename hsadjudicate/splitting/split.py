@@ -69,7 +69,7 @@ def _models_notices(store: Store, state: QuestionState, placing: Placing) -> Ite
                     "its scores there are marked. For fair ones, run "
                     f"`{command_line(store.path, ['infer', '--refit', *named])}`."
                 )
-        if (rater.provenance or {}).get("fine_tuning"):
+        if rater.tuned_on:
             yield (
                 f"{rater.name} has no vote on the posts that it was trained on, wherever they now "
                 "are. For a score on a whole new split, `hsadjudicate train` it again."

@@ -96,7 +96,7 @@ def gather_alt_test(
     doubts = doubts_of_set(view) if snapshot.scheme.multi else view.doubts
     if doubts.withheld or Role.MODEL in soundness.settling:
         raise TooFewVotesError(f"There is no alt-test, as {doubts.withheld or SETTLED_COLUMN}.")
-    caveats = soundness.of_gaps([model] if test.lacks_votes else [])
+    caveats = soundness.of_gaps([model] if test.lacks_votes else [], posts=test.posts)
     caveats += soundness.of_alt_test(model, humans.raters, len(test.tested)) + doubts.caveats
     return AltTestResults(
         model=model,

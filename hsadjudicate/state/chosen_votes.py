@@ -50,7 +50,9 @@ def _narrowed(
     if state.follow_up and state.question.condition:
         parent = with_votes(store, state.follow_up.parent, columns, done)
         raters = whole.raters + whole.excluded
-        found = applying_votes(pattern, votes, raters, parent, state.question.condition)
+        found = applying_votes(
+            pattern, votes, raters, parent, state.question.condition, whole.examples
+        )
         pattern, votes = found.pattern, found.votes
         follow_up = replace(
             state.follow_up, parent=parent, closed=found.closed, unasked=found.unasked

@@ -4,7 +4,7 @@ A rater with no answer to the parent has closed nothing. Nor has an unknown rate
 links their votes on two questions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -43,14 +43,28 @@ def _kept(votes: Patterns, entries: Mask) -> Patterns:
     return Patterns(votes.size, votes.row[entries], votes.rater[entries], votes.label[entries])
 
 
+def _without(found: ApplyingVotes, rater: int, posts: Ints) -> ApplyingVotes:
+    """As if a rater had said nothing of these posts, not even "not applicable" by closing them.
+
+    A model may have voted on one question before a post became an example for the other.
+    """
+    size, pattern = found.votes.size, found.pattern.copy()
+    old, new = np.unique(pattern[posts], return_inverse=True)
+    pattern[posts] = size + new
+    rows = np.append(np.arange(size), old)
+    tables = (each.take(rows) for each in (found.votes, found.closed, found.unasked))
+    return ApplyingVotes(pattern, *(_kept(x, (x.row < size) | (x.rater != rater)) for x in tables))
+
+
 def applying_votes(
     pattern: Ints,
     votes: Patterns,
     raters: Sequence[StoredRater],
     parent: QuestionState,
     condition: Condition,
+    examples: Mapping[int, Ints],
 ) -> ApplyingVotes:
-    """From all of a follow-up's votes."""
+    """From all of a follow-up's votes. `examples` are as in a `QuestionState`."""
 
     def keys_of(table: Patterns) -> Ints:
         return table.row * len(raters) + table.rater
@@ -72,9 +86,13 @@ def applying_votes(
     cast, shut = keys_of(votes), keys_of(closed)
     applies, has_voted = ~np.isin(cast, shut), np.isin(shut, cast)
     unasked = _kept(votes, applies & ~np.isin(cast, keys_of(asked)))
-    return ApplyingVotes(
+    found = ApplyingVotes(
         pattern.astype(np.int64, copy=False),
         _kept(votes, applies),
         replace(closed, label=has_voted.astype(np.int8)),
         replace(unasked, label=np.zeros(len(unasked.row), np.int8)),
     )
+    for number, rater in enumerate(raters):
+        if rater.id in examples:
+            found = _without(found, number, examples[rater.id])
+    return found

@@ -67,7 +67,7 @@ class GroupMajority:
             gaps = [counts.raters[n].name for n in lacking if is_shared or n == number]
             doubts = soundness.of_majority(rater, counts.raters[len(self.scored) :])
             scores[rater.name] = measure_score(table, counts.labels, True, counts.ordinal).under(
-                doubts.with_caveats(caveats + soundness.of_gaps(gaps))
+                doubts.with_caveats(caveats + soundness.of_gaps(gaps, posts=table.n))
             )
         return scores
 

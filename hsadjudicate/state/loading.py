@@ -16,6 +16,7 @@ from hsadjudicate.store.assignments import has_assignments
 from hsadjudicate.store.audit import load_audit
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import bulk_actions, deciding_raters
+from hsadjudicate.store.examples import example_posts
 from hsadjudicate.store.index import load_index, load_patterns
 from hsadjudicate.store.non_votes import load_abstentions, load_non_votes
 from hsadjudicate.store.outcomes import load_outcomes
@@ -70,8 +71,11 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
     votes, is_set = load_patterns(store, raters + excluded), question.scheme.multi
     decided = np.full(len(split), 0 if is_set else NO_LABEL, dtype=votes.label.dtype)
     marks, follow_up = np.zeros(len(split), dtype=np.uint16), None
+    examples = example_posts(store)
     if parent is not None and question.condition:
-        found = applying_votes(pattern, votes, raters + excluded, parent, question.condition)
+        found = applying_votes(
+            pattern, votes, raters + excluded, parent, question.condition, examples
+        )
         pattern, votes = found.pattern, found.votes
         follow_up = FollowUp(parent, found.closed, found.unasked, decided.copy(), marks.copy())
     state = (SetSnapshot if is_set else Snapshot)(
@@ -93,6 +97,7 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
         non_votes=load_non_votes(store),
         samples=load_samples(store, len(split)) if other is None else other.samples,
         abstentions=load_abstentions(store),
+        examples=examples,
         votes_revision=store.revision("votes_revision"),
         log_revision=store.revision("log_revision"),
         bulk_raters=frozenset(),

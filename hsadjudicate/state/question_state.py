@@ -1,7 +1,7 @@
 """One question in memory, as a few numbers per post: what filters and exports work on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -135,6 +135,8 @@ class QuestionState(ABC):
     samples: Samples
     abstentions: dict[int, int]
     """By the rater's id: the answers that were imported as no vote."""
+    examples: Mapping[int, Ints]
+    """By a model's id: the examples in its prompt and their copies, on which it has no vote."""
     votes_revision: int
     log_revision: int
     bulk_raters: frozenset[str]

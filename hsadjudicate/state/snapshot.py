@@ -12,6 +12,7 @@ from hsadjudicate.agreement.live import Outcome
 from hsadjudicate.agreement.soundness import (
     NOT_APPLICABLE_COUNTS,
     NOT_APPLICABLE_IN_A_SET,
+    ExampleGap,
     Sampled,
     Soundness,
 )
@@ -174,7 +175,8 @@ class Snapshot(QuestionState):
     @cached_property
     def test_splits(self) -> tuple[str, ...]:
         """The splits with people's labels. First comes the best to test the fitted models on."""
-        if not (learned := {x for rater in self.raters if rater.fit for x in rater.fit.splits}):
+        fits = filter(None, (rater.fit or rater.tuned_on for rater in self.raters))
+        if not (learned := {split for fit in fits for split in fit.splits}):
             return ()
         labelled = self.split[self.has_human_vote[self.pattern] | self.marked(Mark.ADJUDICATED)]
         posts = dict(zip(self.splits, np.bincount(labelled).tolist(), strict=False))
@@ -189,6 +191,7 @@ class Snapshot(QuestionState):
         present = {None, *(self.splits[split] for split in splits)} if splits else set()
         split = splits[0] if len(splits) == 1 < len(self.splits) else None
         chosen = self.checks.chosen_in(self, split)
+        sampled, tuned = self.sampled(posts), ((r.name, r.tuned_on) for r in self.raters)
         return Soundness(
             reference=self.reference.name if self.reference else None,
             fits={name: fit for name, fit in self._fits() if fit.splits & present},
@@ -203,11 +206,29 @@ class Snapshot(QuestionState):
             settling=settling,
             answers=self.checks.answers(posts, self.abstentions),
             not_asked=self._not_asked(posts),
-            sampled=self.sampled(posts),
+            sampled=sampled,
+            examples=dict(self._example_gaps(posts, sampled)),
+            tuned={name: fit for name, fit in tuned if fit and fit.splits & present},
         )
 
+    def examples_among(self, posts: Ints, model: int) -> Ints:
+        """Those that are in a model's prompt, or copies of such."""
+        examples = self.examples.get(self.raters[model].id)
+        return posts[:0] if examples is None else posts[np.isin(posts, examples)]
+
+    def _example_gaps(self, posts: Ints, sampled: Sampled) -> Iterator[tuple[str, ExampleGap]]:
+        for number, rater in enumerate(self.raters):
+            if len(examples := self.examples_among(posts, number)):
+                if sampled.size(rater.name):  # It would not have been asked about the others.
+                    examples = examples[self.samples.drew(examples)]
+                voted = posts[(self.patterns.column(number) != NO_LABEL)[self.pattern[posts]]]
+                scored = int(np.count_nonzero(self.truth(voted) != NO_LABEL))
+                yield rater.name, ExampleGap(len(examples), scored or len(voted))
+
     def due(self, posts: Ints, model: int) -> Ints:
-        """Those on which a model's vote is due: of a follow-up, none that the model closed."""
+        """Those on which a model's vote is due: no example, nor a follow-up that it closed."""
+        if len(examples := self.examples_among(posts, model)):
+            posts = posts[~np.isin(posts, examples)]
         if self.follow_up is None:
             return posts
         pattern = self.pattern[posts]
@@ -237,15 +258,24 @@ class Snapshot(QuestionState):
         return sizes
 
     def _not_asked(self, posts: Ints) -> frozenset[str]:
-        if self.follow_up is None:
+        if not (self.follow_up or self.examples):
             return frozenset()
-        votes, closed = self.patterns, self.follow_up.closed
-        due = (np.bincount(self.pattern[posts], minlength=votes.size) > 0) & self.has_vote
+        weight = np.bincount(self.pattern[posts], minlength=self.patterns.size)
+
+        def lacks_none(model: int) -> bool:
+            examples = self.pattern[self.examples_among(posts, model)]
+            due = weight > np.bincount(examples, minlength=len(weight))
+            is_done = self.patterns.column(model) != NO_LABEL
+            if self.follow_up:
+                is_done |= (self.follow_up.closed.column(model) != NO_LABEL) | ~self.has_vote
+            return bool(is_done[due].all())
+
         return frozenset(
             rater.name
             for n, rater in enumerate(self.raters)
             if rater.role is Role.MODEL
-            and (np.maximum(votes.column(n), closed.column(n))[due] != NO_LABEL).all()
+            and (self.follow_up or rater.id in self.examples)
+            and lacks_none(n)
         )
 
     def counts(

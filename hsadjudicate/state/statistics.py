@@ -168,7 +168,8 @@ def count_non_votes(
         unlabelled, *rows = (PostsAsked(*row) for row in table.tolist())
         total = PostsAsked(*table.sum(axis=0).tolist())
         by_label = dict(zip(labels, rows, strict=True))
-        found[rater.name] = NonVoteCounts(total, by_label, unlabelled, sampled.size(rater.name))
+        size, examples = sampled.size(rater.name), len(snapshot.examples_among(in_scope, number))
+        found[rater.name] = NonVoteCounts(total, by_label, unlabelled, size, examples)
     return found
 
 

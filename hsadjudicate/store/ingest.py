@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from hsadjudicate.records import UNKNOWN_RATERS, Rater, Record, Role
 from hsadjudicate.store.columns import note_columns
 from hsadjudicate.store.database import Store, now
+from hsadjudicate.store.examples import note_copies_of_examples
 from hsadjudicate.store.imported_files import note_question
 from hsadjudicate.store.index import Indexer, add_index, post_hash
 from hsadjudicate.store.ingest_merge import Arrival, Merger, UnknownVotes, to_json
@@ -179,6 +181,8 @@ class Ingest:
                 others += delete(f"DELETE FROM main.non_votes {on_post}", zip(rewritten))
             if changed:
                 votes_changed(each, np.unique(changed))
+        new_texts = chain(self._merger.with_new_text, range(self._first_post, self._next_post))
+        note_copies_of_examples(self.store, new_texts)
         self._merger.finish()
         for table in self.store.values("SELECT name FROM temp.sqlite_schema WHERE type = 'table'"):
             self.store.execute(f"DROP TABLE temp.{table}")

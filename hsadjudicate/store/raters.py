@@ -11,6 +11,12 @@ from hsadjudicate.records import Fit, Rater, Role
 from hsadjudicate.store.database import Store
 
 
+def _fit(used: Mapping[str, Any] | None, now_in: frozenset[str] | None = None) -> Fit | None:
+    if not used:
+        return None
+    return Fit(None if used.get("final_labels") else used["rater"], used.get("split"), now_in)
+
+
 @dataclass(frozen=True)
 class StoredRater:
     id: int
@@ -31,11 +37,12 @@ class StoredRater:
     @property
     def fit(self) -> Fit | None:
         """What its head was fitted on, which every kind of model records under one key."""
-        used = (self.provenance or {}).get("fitted_on")
-        if not used:
-            return None
-        rater = None if used.get("final_labels") else used["rater"]
-        return Fit(rater, used.get("split"), self.learned_in)
+        return _fit((self.provenance or {}).get("fitted_on"), self.learned_in)
+
+    @property
+    def tuned_on(self) -> Fit | None:
+        """What `train` taught its checkpoint, perhaps in another project."""
+        return _fit(((self.provenance or {}).get("fine_tuning") or {}).get("trained_on"))
 
     @property
     def is_prompted(self) -> bool:

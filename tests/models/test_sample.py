@@ -209,7 +209,7 @@ def test_an_estimate_says_that_it_is_about_the_sample(run, ask, warning):
 
 @pytest.mark.parametrize(
     ("keywords", "words"),
-    [({"seed": 1}, "give that too"), ({"sample": 0}, "from 1 up"), ({"sample": 0.5}, "from 1 up")],
+    [({"seed": 1}, "so give one"), ({"sample": 0}, "from 1 up"), ({"sample": 0.5}, "from 1 up")],
 )
 def test_a_sample_that_cannot_be_drawn_is_refused(keywords, words):
     with hsadjudicate.open() as project, pytest.raises(InputError, match=words):

@@ -97,6 +97,10 @@ def test_runs_on_a_raters_labels_and_on_the_final_ones_differ_only_in_those(run,
 
     run("infer", "--model", "before=before", "--model", "after=after")
     run("raters", "rename", "expert", "ana")
+    marks = " ".join(run("stats", "--raters", "before").stdout.split())
+    assert "before learned from these labels. For a fair score, use --split test." in marks
+    assert "after learned from the final labels" in run("stats", "--json").stdout
+    assert "learned from" not in run("stats", "--json", "--split", "test").stdout
     run("report", "report.md", "--split", "test")
     methods = Path("report.md").read_text()
     assert "on the labels of ana on 120 posts" in methods

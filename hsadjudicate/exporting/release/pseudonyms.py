@@ -120,6 +120,8 @@ class Pseudonyms:
         for used in filter(None, (public.get("fitted_on"), tuning.get("trained_on"))):
             used["rater"] = self._of(used["rater"]) or "another rater"
             used["split"] = used["split"] and self.splits.get(used["split"], "(not released)")
+        if examples := public.get("examples"):
+            examples["splits"] = [self.splits.get(x, "(not released)") for x in examples["splits"]]
         return public
 
     def _rater(self, rater: StoredRater, prefixes: Collection[str]) -> StoredRater:

@@ -59,7 +59,7 @@ class ApiProvenance(PromptProvenance):
 
     def continued_by(self, later: Self) -> Self:
         return replace(
-            self,
+            super().continued_by(later),
             settings=[*self.settings, *(s for s in later.settings if s not in self.settings)],
             served=list(dict.fromkeys([*self.served, *later.served])),
             usage=dict(Counter(self.usage) + Counter(later.usage)),
@@ -117,7 +117,7 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
     provenance_type = ApiProvenance
 
     def prepare(self, store: Store, state: QuestionState) -> None:
-        fields = self.prompt_fields(store, state)
+        fields, self._prompt = self.prepare_prompt(store, state)
         self.provenance = ApiProvenance(source=ApiProvenance.prefix + self.target, **fields)
         self._scheme = state.scheme.with_aliases(self.provenance.answers)
         self._address = ServerAddress.find(self.name, self.options.base_url)
@@ -139,12 +139,13 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
         return is_other or super().asked_to_change(earlier)
 
     def needs_consent(self, store: Store, posts: Ints) -> str:
-        prompt = self.provenance.prompt
+        prompt, examples = self._prompt, self.provenance.examples
+        more = f" and {counted(len(examples.posts), 'example post')}" if examples else ""
         size = sum(len(prompt.fill(post.text).encode()) for post in read_posts(store, posts))
         size += len(posts) * (len(prompt.system.encode()) + _USUAL_TEMPLATE * _BYTES_A_TOKEN)
         answer = _USUAL_EXPLANATION if self.provenance.explain else _USUAL_ANSWER
         return one_line(
-            f"{self.name} will send {counted(len(posts), 'post')} to "
+            f"{self.name} will send {counted(len(posts), 'post')}{more} to "
             f"{self._address.route()}, for the model {self.target}: about "
             f"{size // _BYTES_A_TOKEN:,} prompt tokens and "
             f"{len(posts) * answer:,} completion tokens, or more if the model thinks first."
@@ -173,7 +174,7 @@ class ApiVoter(PromptedVoter[ApiProvenance]):
     def vote(self, store: Store, posts: Ints, record: Recorder) -> None:
         from hsadjudicate.models.server import Server
 
-        options, prompt = self.options, self.provenance.prompt
+        options, prompt = self.options, self._prompt
         harmless = prompt.messages(_HARMLESS_POST)
         server = Server(self._address, self.target, self._settings(), harmless, options.timeout)
         questions = ((post, prompt.messages(post.text)) for post in read_posts(store, posts))

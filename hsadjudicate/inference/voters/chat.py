@@ -13,6 +13,7 @@ from hsadjudicate.inference.training_set import read_posts
 from hsadjudicate.inference.voter import ModelAnswer, ModelNonVote, ModelVote, Recorder, Truncation
 from hsadjudicate.inference.voters.local import CheckpointProvenance, LocatedVoter
 from hsadjudicate.inference.voters.prompted import PromptedVoter, PromptProvenance
+from hsadjudicate.models.prompts import answers_to_score
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
@@ -140,13 +141,13 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
         from hsadjudicate.models import chat_form
         from hsadjudicate.models.chat_form import JSON_OPENING, AnswerForm, FirstTokenForm
         from hsadjudicate.models.chat_set_form import SET_OPENING, SetForm
-        from hsadjudicate.models.chat_template import ChatPrompt, answers_to_score
+        from hsadjudicate.models.chat_template import ChatPrompt
 
         super().prepare(store, state)
         options = self.options
         self._so_far: ChatProvenance | None = None
         """The provenance of the votes that this run adds to, if there are any yet."""
-        fields = self.prompt_fields(store, state)
+        fields, told = self.prepare_prompt(store, state)
         scheme, explain = state.scheme.with_aliases(fields["answers"]), fields["explain"]
         checkpoint, location = self.checkpoint(), self._location
         scored = answers_to_score(scheme.labels, fields["answers"], fields["own_prompt"])
@@ -154,9 +155,7 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
         is_old = earlier is not None and earlier.form == FIRST_TOKEN
         form = SetForm if scheme.multi else AnswerForm
         room = (chat_form.reply_tokens if is_old else form.reply_tokens)(scored, explain)
-        prompt = ChatPrompt(
-            self.name, checkpoint.tokenizer, fields["prompt"], checkpoint.context, room, is_old
-        )
+        prompt = ChatPrompt(self.name, checkpoint.tokenizer, told, checkpoint.context, room, is_old)
         # A prompt of the user's says for itself what an answer looks like.
         in_json = not is_old and fields["own_prompt"] is None and not prompt.heading
         opening = (SET_OPENING if scheme.multi else JSON_OPENING) if in_json else ""
@@ -198,7 +197,9 @@ class ChatVoter(PromptedVoter[ChatProvenance], LocatedVoter[ChatProvenance, "Cha
         self._so_far = earlier
 
     def notices(self, state: QuestionState) -> list[str]:
-        notices = [self._device.warning] if self._device.warning else []
+        notices = super().notices(state)
+        if self._device.warning:
+            notices.append(self._device.warning)
         if self.provenance.form == FIRST_TOKEN:
             notices.append(
                 f"{self.name} keeps the form that it first voted in, which takes the "

@@ -3,18 +3,31 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
 
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.methods import readings
 from hsadjudicate.formats.plain import read_text
+from hsadjudicate.inference.examples import Draw, Examples, choose_examples, kept_examples
 from hsadjudicate.inference.provenance import Provenance
 from hsadjudicate.inference.voter import Voter
-from hsadjudicate.models.prompts import PLACE, Prompt, built_in_prompt, own_prompt, premises
+from hsadjudicate.models.prompts import (
+    PLACE,
+    Prompt,
+    PromptWithExamples,
+    answers_to_score,
+    built_in_answer,
+    built_in_prompt,
+    own_answer,
+    own_prompt,
+    premises,
+)
 from hsadjudicate.scheme import Scheme, label_key
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.database import Store
@@ -33,23 +46,37 @@ class PromptProvenance(Provenance):
     own_prompt: str | None
     answers: Mapping[str, str]
     explain: bool
+    examples: Examples | None = None
+    outline: str = ""
+    """How the examples open the user's message, without their texts."""
 
     def fixed_settings(self) -> dict[str, object]:
+        shown = [example.text_hash for example in self.examples.posts] if self.examples else []
         return {
             **super().fixed_settings(),
             "--explain has": self.explain,
             _PROMPT: self.prompt,
             "the mapping of its answers has": dict(self.answers),
+            "its examples have": (self.outline, shown),
         }
+
+    def continued_by(self, later: Self) -> Self:
+        return replace(super().continued_by(later), examples=later.examples)
+
+    def example_posts(self) -> Sequence[int]:
+        return self.examples.with_copies if self.examples else ()
 
     def prompt_sentences(self) -> Iterator[str]:
         origin = "the definitions and guidelines" if self.own_prompt is None else "our own wording"
         yield f"Its prompt, from {origin}, is below, with {PLACE} in the post's place."
         if self.answers:
             yield f"We read {readings(self.answers)}."
+        if self.examples:
+            yield from self.examples.sentences()
 
     def quotations(self) -> Iterator[str]:
-        for role, text in asdict(self.prompt).items():
+        user = self.outline + self.prompt.user
+        for role, text in (("system", self.prompt.system), ("user", user)):
             if text:
                 yield f"[{role}]\n{text}"
 
@@ -62,8 +89,56 @@ class PromptedVoter(Voter[Q]):
     takes_a_checklist: ClassVar[bool] = False
     """Whether its built-in prompt for a set asks about each label, and not for a list."""
 
-    def prompt_fields(self, store: Store, state: QuestionState) -> dict[str, Any]:
-        """Those of `PromptProvenance`. What the options leave open is as in the last run."""
+    def prepare_prompt(self, store: Store, state: QuestionState) -> tuple[dict[str, Any], Prompt]:
+        """The fields of `PromptProvenance`, and what the model is told, with any examples."""
+        fields, draw, scheme = self._prompt_fields(store, state), self._draw(), state.scheme
+        if not draw.size:
+            return fields, fields["prompt"]
+        mapped, own = fields["answers"], fields["own_prompt"]
+        before = self.earlier.examples if self.earlier and self.request.has_votes else None
+        if before and before.draw == draw and not self.options.refit:
+            examples = kept_examples(store, state, self.name, before)
+        else:
+            labels = answers_to_score(scheme.labels, mapped, own).values()
+            examples = choose_examples(store, state, self.request, draw, labels)
+        posts = examples.read(store)
+        self._example_ids = [post.id for post in posts]
+        answers = (
+            built_in_answer(each.label, scheme, self.takes_a_checklist)
+            if own is None
+            else own_answer(each.label, scheme, mapped, own)
+            for each in examples.posts
+        )
+        shown = [(post.text, answer) for post, answer in zip(posts, answers, strict=True)]
+        prompt = PromptWithExamples(fields["prompt"].system, fields["prompt"].user, shown)
+        return {**fields, "examples": examples, "outline": prompt.opening(texts=False)}, prompt
+
+    def _draw(self) -> Draw:
+        """--seed and --fit-split have other uses too, so they count only beside --examples."""
+        options, examples = self.options, self.earlier and self.earlier.examples
+        before = examples.draw if examples else Draw()
+        if not options.examples:
+            return before if options.examples is None else Draw()
+        seed = before.seed if options.seed is None else int(options.seed)
+        return Draw(int(options.examples), seed, options.fit_split or before.split)
+
+    def notices(self, state: QuestionState) -> list[str]:
+        if not (examples := self.provenance.examples):
+            return []
+        notice = f"{self.name} is shown {examples}. By id: {listed_some(self._example_ids)}."
+        shown = {label for each in examples.posts for label in state.scheme.labels_in(each.label)}
+        if lacking := [label for label in state.scheme.labels if label not in shown]:
+            notice += f" None is {listed_some(lacking, 'or')}, so it may seldom give that answer."
+        now = state.decided_answers(np.array([example.post for example in examples.posts]))
+        if changed := sum(x.label != label for x, label in zip(examples.posts, now, strict=True)):
+            notice += (
+                f" Its prompt keeps the old label of {changed:,} whose decision has changed. "
+                "--refit chooses again."
+            )
+        return [one_line(notice)]
+
+    def _prompt_fields(self, store: Store, state: QuestionState) -> dict[str, Any]:
+        """What the options leave open is as in the last run."""
         own, answers, explain = self._choices()
         scheme = state.scheme
         prompt = self._built_in(store, state, explain) if own is None else own_prompt(own, explain)
@@ -118,10 +193,12 @@ class PromptedVoter(Voter[Q]):
 
     def asked_to_change(self, earlier: Q) -> bool:
         changed = self._choices() != (earlier.own_prompt, earlier.answers, earlier.explain)
+        before = earlier.examples.draw if earlier.examples else Draw()
+        changed |= self._draw() != before or (self.options.refit and before.size > 0)
         return changed or super().asked_to_change(earlier)
 
     def project_change(self, earlier: Q, store: Store, state: QuestionState) -> str | None:
-        now = self.prompt_fields(store, state)["prompt"]
+        now = self._prompt_fields(store, state)["prompt"]
         return _PROMPT if now != earlier.prompt else None
 
 
