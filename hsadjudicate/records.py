@@ -44,9 +44,14 @@ SOURCES = (
     "unresolved",
     "majority",
     "excluded",
+    "model",
     "not_applicable",
 )
 """Where a final label comes from, as exports and the JSON say it."""
+
+
+def spoken_source(source: str) -> str:
+    return "model-labelled" if source == "model" else source
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,8 @@ class Origin(IntEnum):
     """Decided under a model's name, and by no person."""
     NOT_APPLICABLE = 12
     """A follow-up that its parent's final label closes."""
+    MODEL = 13
+    """Given by `rule model`. No figure sees it."""
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,15 @@ _ERRORS_AT_START = 3
 _GROWTH = (1.25, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10, 15, 20, 30, 50, 100)
 
 
-def _highest_share(hits: Floats, others: Floats, unread: Floats, largest: Floats, q: float) -> Floats:
+def _highest_share(
+    hits: Floats, others: Floats, unread: Floats, largest: Floats, q: float
+) -> Floats:
     """A bound on the share of hits among the posts that were not sampled.
 
     The last axis of `hits` and `others` counts answers by stratum, and each answer stands for
     `unread` posts. As in Clopper and Pearson's bound, which this is for a small simple sample, one
     more hit is added, here of the `largest` weight. Each weighted count is taken for a gamma
-    variable (Fay and Feuer 1997), whose variance also has the chance in the unread posts themselves.
+    variable (Fay and Feuer 1997), whose variance also has the unread posts' own.
     """
     from scipy.special import betaincinv  # SciPy is slow to load.
 
@@ -37,7 +39,7 @@ def _highest_share(hits: Floats, others: Floats, unread: Floats, largest: Floats
         scale = variances / means
         share = betaincinv(*(means / scale), q)
         highest = scale[0] * share / (scale[0] * share + scale[1] * (1 - share))
-    return np.nan_to_num(highest, nan=1.0)
+    return np.where(np.isnan(highest), 1.0, highest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -178,6 +178,15 @@ _COPIED = Caveat(
     "Have people label a random sample without seeing the votes.",
 )
 
+_ANSWERS_SEEN = Caveat(
+    "Some answers were not blind, so the votes of {} may have swayed them.",
+    "Answer with `review --audit`, or `decide --blind`.",
+)
+_LEARNED_FROM_AUDIT = Caveat(
+    "{} learned from the final labels, which hold the audit's answers, so the bound is rough.",
+    "For an exact one, fit it on other posts.",
+)
+
 _ONE_SIDED_POSTS = 30
 _FEW_ABSTENTIONS = 0.01
 _FEW_EXAMPLES = 0.01
@@ -527,6 +536,12 @@ def of_adjudicators(shared: int, seen: int, unknown: int) -> Doubts:
 def of_known_figure(has_exclusions: bool, unread: int) -> tuple[Caveat, ...]:
     """For a figure of the estimated view that is counted on all posts, as no answer bears on it."""
     return (MORE_TO_EXCLUDE,) if has_exclusions and unread else ()
+
+
+def of_model_rule(name: str, *, seen: bool, learned: bool, copied: bool) -> tuple[Caveat, ...]:
+    """For the bound on the errors among a model's labels."""
+    applies = {_ANSWERS_SEEN: seen and not copied, _COPIED: copied, _LEARNED_FROM_AUDIT: learned}
+    return tuple(replace(caveat, raters=(name,)) for caveat, holds in applies.items() if holds)
 
 
 def of_wrong_left(unread: int) -> tuple[Caveat, ...]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hsadjudicate.cli.console import csv_stdout, say, tell
+from hsadjudicate.cli.console import csv_stdout, say, say_lines, tell, terminal_width
 from hsadjudicate.cli.next_step import tell_next_step
 from hsadjudicate.cli.options import (
     as_option,
@@ -14,10 +14,13 @@ from hsadjudicate.cli.options import (
     db_or_demo,
     filter_options,
     open_project,
+    options_of,
     question_option,
     scope_options,
     tell_if_first_only,
 )
+from hsadjudicate.report.terminal import lines_of
+from hsadjudicate.state.scope_options import ScopeOptions
 from hsadjudicate.text import counted, listed
 
 if TYPE_CHECKING:
@@ -188,7 +191,8 @@ def audit(size: int, db: Path, seed: int | None) -> None:
 
 
 @click.command()
-@click.argument("name", required=False, type=click.Choice(["default", "majority"]))
+@click.argument("name", required=False, type=click.Choice(["default", "majority", "model"]))
+@click.argument("model", metavar="[NAME]", required=False)
 @db_option
 @question_option
 @click.option(
@@ -197,6 +201,13 @@ def audit(size: int, db: Path, seed: int | None) -> None:
     metavar="S",
     help="A majority also needs this share of the annotators' votes, from 0.5 to 1.",
 )
+@click.option(
+    "--max-error",
+    type=float,
+    metavar="E",
+    help="The share of a model's labels that may be wrong, such as 0.05.",
+)
+@options_of(ScopeOptions, "split", "where")
 def rule(name: str | None, db: Path, **keywords: Any) -> None:
     """Choose what is final where nobody has decided, or print it.
 
@@ -204,12 +215,16 @@ def rule(name: str | None, db: Path, **keywords: Any) -> None:
     than half of the annotators' votes is final too, and the queue keeps only the other posts. It
     follows new votes and exclusions, and records no decision.
 
+    With `model`, posts that no person has labelled get that model's label, where the audit shows
+    that it can be trusted. The rest stay in the queue. `default` takes both rules back.
+
     \b
     Example:
       hsadjudicate rule majority --min-share 0.8
+      hsadjudicate rule model bert --max-error 0.05 --split train
     """
     project = open_project(db)
-    say(str(project.rule(name, **keywords)))
+    say_lines(lines_of(project.rule(name, **keywords).blocks(), terminal_width()))
     tell_if_first_only(project, keywords["question"])
     tell_next_step(project)
 

@@ -19,6 +19,7 @@ from hsadjudicate.exporting.vote_table import VoteTable
 from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.formats.writing import ColumnTypes, output_format, write_csv, write_table
 from hsadjudicate.keywords import PathName, as_path
+from hsadjudicate.records import spoken_source
 from hsadjudicate.state.question_state import LABELLED
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_unpaired_ticks
@@ -34,7 +35,9 @@ UNPAIRED = (
 
 
 def _by_source(sources: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {source}" for source, count in sources.items() if count)
+    return ", ".join(
+        f"{count:,} {spoken_source(source)}" for source, count in sources.items() if count
+    )
 
 
 @dataclass(frozen=True)

@@ -333,4 +333,5 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
         yield from _paragraphs(
             once(_statistics(results)),
             [*_adjudication(store, state, scope, results), *once(_audit(results))],
+            results.by_model_rule.method() if results.by_model_rule else (),
         )

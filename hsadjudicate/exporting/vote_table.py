@@ -9,9 +9,9 @@ from hsadjudicate.agreement.counts import Ints
 from hsadjudicate.exporting.asked import Asked, applying_votes
 from hsadjudicate.exporting.earlier_votes import EarlierVotes
 from hsadjudicate.exporting.vote_details import VoteDetails
-from hsadjudicate.formats.export_columns import QUESTION
+from hsadjudicate.formats.export_columns import FINAL_SOURCE, QUESTION
 from hsadjudicate.formats.options import ExportOptions
-from hsadjudicate.records import Role
+from hsadjudicate.records import SOURCES, Role
 from hsadjudicate.store.export import raters_with
 from hsadjudicate.store.posts import get_posts, in_chunks
 
@@ -43,6 +43,8 @@ class VoteTable:
         stores = [asked.store for asked in questions]
         self._details = VoteDetails(stores, options.all_rounds, options.no_text)
         self.columns |= self._details.columns
+        if any(asked.state.model_labels for asked in questions):
+            self.columns[FINAL_SOURCE] = str
 
     def rows(self, posts: Ints) -> Iterator[list[object]]:
         for asked in self._questions:
@@ -60,7 +62,8 @@ class VoteTable:
                 get_posts(store, chunk),
                 earlier.on(chunk if options.all_rounds else []),
             )
-            for number, final in zip(chunk, state.final_answers(np.array(chunk)), strict=True):
+            finals, sources = state.final_answers(np.array(chunk)), state.source(np.array(chunk))
+            for number, final, source in zip(chunk, finals, sources.tolist(), strict=True):
                 post = stored[number]
                 text, task = [] if options.no_text else [post.text], f"{post.split}/{post.id}"
                 for vote in before.get(number, []) + next(votes):
@@ -80,4 +83,6 @@ class VoteTable:
                         row.append(state.question.name)
                     if self._details.columns:
                         row += self._details.cells(store, vote)
+                    if FINAL_SOURCE in self.columns:
+                        row.append(SOURCES[source])
                     yield row

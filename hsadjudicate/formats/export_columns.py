@@ -5,6 +5,8 @@ from collections.abc import Iterable
 OUTCOME = ("final", "source", "adjudicated", "adjudicator", "note", "decided_at", "stale")
 IN_EVERY_EXPORT = ("split", "id", "final", "source", "adjudicator")
 IN_EVERY_VOTE_EXPORT = ("split", "id", "rater", "role", "label", "task", "worker")
+FINAL_SOURCE = "final_source"
+"""In a row for a vote, where some final labels are a model's."""
 QUEUE_OUTCOME = ("final", "source")
 FLAGGED, TAGS, WHY = "flagged", "tags", "why_excluded"
 DECISION, SHARE, EXTRA = "decision_", "share_", "extra_"

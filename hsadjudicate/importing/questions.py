@@ -30,7 +30,7 @@ from hsadjudicate.store.questions import (
     settled_condition,
 )
 from hsadjudicate.store.raters import list_raters
-from hsadjudicate.store.rule import FinalRule, load_rule, save_rule
+from hsadjudicate.store.rule import FinalRule, load_rule, save_majority
 from hsadjudicate.store.schemes import labels_are_used, load_scheme
 from hsadjudicate.text import listed_some
 
@@ -63,13 +63,14 @@ def settle_question(
     is_layouts = is_new and not options.labels
     if condition := condition or (_with_own_labels(store, known.condition) if is_layouts else None):
         _settle_condition(store, condition)
-    if (rule := FinalRule(known.min_share)).min_share and rule != load_rule(store):
+    if known.min_share and known.min_share != load_rule(store).min_share:
+        rule = FinalRule(known.min_share)
         if labels_are_used(store):
             files[0].remarks.append(
                 f"There the final label is {rule}. `hsadjudicate rule majority` sets that here."
             )
         else:
-            save_rule(store, rule)
+            save_majority(store, rule.min_share)
     return store
 
 

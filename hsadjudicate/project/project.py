@@ -40,8 +40,9 @@ from hsadjudicate.models.schedule import Schedule
 from hsadjudicate.project import questions, rater_columns, raters
 from hsadjudicate.project.next_step import NextStep, next_step
 from hsadjudicate.project.questions import QuestionWork
-from hsadjudicate.project.raters import Disagreeing, RuleSummary
+from hsadjudicate.project.raters import Disagreeing
 from hsadjudicate.project.rounds import order_rounds, round_table
+from hsadjudicate.project.rule import RuleSummary, set_rule
 from hsadjudicate.question import Question
 from hsadjudicate.report.document import Block
 from hsadjudicate.report.marks import footnoted
@@ -647,11 +648,21 @@ class Project:
         raters.set_reference(self.store, name)
 
     @_takes_question
-    def rule(self, name: str | None = None, *, min_share: float | None = None) -> RuleSummary:
-        """Set the rule for final labels, `default` or `majority`, if one is named. Returns it."""
-        raters.set_rule(self.store, name, min_share)
-        with self._reading_state() as snapshot:
-            return RuleSummary.of(snapshot)
+    def rule(
+        self,
+        name: str | None = None,
+        model: str | None = None,
+        *,
+        min_share: float | None = None,
+        max_error: float | None = None,
+        split: str | None = None,
+        where: WhereKeyword = None,
+    ) -> RuleSummary:
+        """Set the rule for final labels, if one is named: `default`, `majority` or `model`."""
+        scope = Scope.of(split=split, where=where)
+        found = set_rule(self.store, name, model, min_share, max_error, scope)
+        with self._reading_state() as state:
+            return RuleSummary.of(state, *found)
 
     @_takes_question
     def stats(self, **keywords: Any) -> dict[str, Any]:

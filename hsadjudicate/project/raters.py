@@ -1,26 +1,26 @@
-"""Listing and changing raters, and choosing whose votes are final: the reference, and the rule."""
+"""Listing and changing raters, and choosing the reference."""
 
+import shlex
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from hsadjudicate.errors import InputError
-from hsadjudicate.keywords import one_of, within
-from hsadjudicate.records import ANNOTATORS, UNKNOWN_RATERS, Role, rater_name
-from hsadjudicate.report.results import lone_votes
+from hsadjudicate.records import UNKNOWN_RATERS, Role, rater_name
 from hsadjudicate.state.assigned import Progress
 from hsadjudicate.state.loading import load_state
-from hsadjudicate.state.question_state import QuestionState, rater_number
+from hsadjudicate.state.question_state import rater_number
 from hsadjudicate.store import non_votes, raters, voting
 from hsadjudicate.store.assignments import has_assignments
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.derived_votes import refresh_every_vote
+from hsadjudicate.store.questions import question_of
 from hsadjudicate.store.raters import StoredRater, list_everyone, list_raters
-from hsadjudicate.store.rule import FinalRule, save_rule
+from hsadjudicate.store.rule import load_rule
 from hsadjudicate.store.voting import Difference, RaterChange
-from hsadjudicate.text import counted, listed
+from hsadjudicate.text import counted
 
 
 def _find(known: Sequence[StoredRater], name: str) -> StoredRater:
@@ -47,6 +47,18 @@ def _find_all(questions: Sequence[Store], name: str) -> list[tuple[Store, Stored
     if not (found := [(store, rater) for store, rater in known if _listed_as(rater) == name]):
         _find([rater for _, rater in known], name)
     return found
+
+
+def _require_no_rule(questions: Sequence[Store], name: str) -> None:
+    """Its labels would go with it unsaid."""
+    for store in questions:
+        rule = load_rule(store).model
+        if rule and any(x.id == rule.rater and x.name == name for x in list_raters(store)):
+            asked = ["--question", question_of(store).name] if store.each_question()[1:] else []
+            raise InputError(
+                f'Some final labels are those of "{name}", by `rule model`. First take them back '
+                f"with `{shlex.join(['hsadjudicate', 'rule', 'default', *asked])}`."
+            )
 
 
 def rater_table(questions: Sequence[Store]) -> pd.DataFrame:
@@ -91,11 +103,13 @@ def count_non_votes(questions: Sequence[Store], name: str) -> int:
 def remove_rater(
     questions: Sequence[Store], name: str, confirm: Callable[[int], object] | None
 ) -> int:
+    _require_no_rule(questions, name)
     totals = {store: raters.vote_totals(store, every_round=True) for store in questions}
     votes = sum(totals[store].get(rater.id, 0) for store, rater in _find_all(questions, name))
     if confirm:
         confirm(votes)
     with questions[0].writing():
+        _require_no_rule(questions, name)
         found = _find_all(questions, name)
         for store, rater in found:
             voting.remove_rater(store, rater.id)
@@ -132,6 +146,7 @@ def set_exclusion(
                 raise InputError(
                     f'"{name}" is the reference. First run `hsadjudicate raters reference --none`.'
                 )
+            _require_no_rule(store.each_question(), name)
             voting.change_exclusion(store, rater, excluded, why.strip())
         return voting.list_changes(store)[before:]
 
@@ -157,6 +172,7 @@ class Disagreeing:
 def _mergeable(store: Store, into: str, other: str) -> tuple[StoredRater, StoredRater]:
     known = list_everyone(store)
     a, b = _find(known, into), _find(known, other)
+    _require_no_rule(store.each_question(), other)
     inferred = [rater.name for rater in known if rater.provenance]
     objections = {
         "they are one rater": a == b,
@@ -185,43 +201,3 @@ def merge_raters(
         voting.merge_raters(store, a, b, b if keep == other else a)
         refresh_every_vote(store)
         return voting.list_changes(store)[-1]
-
-
-@dataclass(frozen=True)
-class RuleSummary:
-    """The rule in force, and the number of posts whose final label comes from each source."""
-
-    name: str
-    min_share: float | None
-    sources: Mapping[str, int]
-    lone_votes: int = 0
-
-    @classmethod
-    def of(cls, snapshot: QuestionState) -> "RuleSummary":
-        rule = snapshot.rule
-        return cls(rule.name, rule.min_share, snapshot.count_sources(), snapshot.count_lone_votes())
-
-    def __str__(self) -> str:
-        counts = [f"{posts:,} {source}" for source, posts in self.sources.items() if posts]
-        return (
-            f"The rule is {self.name}. Decisions come first, then {FinalRule(self.min_share)}.\n"
-            f"Posts by the source of their final label: {listed(counts, 'and') or 'none'}."
-            + (f" {lone_votes(self.lone_votes)}" if self.lone_votes else "")
-        )
-
-
-def set_rule(store: Store, name: str | None, min_share: float | None) -> None:
-    """With no name, the rule stays as it is."""
-    chosen = None if name is None else one_of("rule", ("default", "majority"), name)
-    if min_share is not None and chosen != "majority":
-        raise InputError("--min-share goes with `rule majority`.")
-    within("--min-share", min_share, 0.5, 1)
-    if chosen == "majority":
-        if not any(rater.role in ANNOTATORS and not rater.excluded for rater in list_raters(store)):
-            raise InputError(
-                "The project has no annotators, and neither the reference nor a model counts in "
-                "the majority. Import their votes first, as with --rater."
-            )
-        save_rule(store, FinalRule(min_share or 0.5))
-    elif chosen:
-        save_rule(store, FinalRule())

@@ -7,9 +7,11 @@ from typing import Any
 from hsadjudicate.agreement import bootstrap, measures
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import Figures, Pair, Score, View
+from hsadjudicate.report.model_rule import ModelLabelled
 from hsadjudicate.report.results import SMALL, Comparisons, Group, People, Results
 from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.report.view_tables import ViewTables
+from hsadjudicate.store.rule import Errors
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -20,6 +22,29 @@ def plain_statistic(figure: Statistic) -> Json:
     if figure.warning:
         plain["warning"] = figure.warning
     return plain if figure.value is not None else {**plain, "reason": figure.reason}
+
+
+def model_rule_json(found: ModelLabelled | None) -> Json | None:
+    if found is None:
+        return None
+    rule = found.rule
+
+    def plain(errors: Errors) -> Json:
+        return plain_statistic(errors.share.with_caveats(found.caveats)) | {"errors": errors.count}
+
+    return {
+        "name": found.name,
+        "max_error": rule.max_error,
+        "threshold": rule.threshold,
+        "candidates": rule.candidates,
+        "posts": rule.posts,
+        "error": plain(rule.errors),
+        "by_label": {
+            x.label: {"posts": x.posts, "wrong": plain(x.wrong), "missed": plain(x.missed)}
+            for x in rule.labels
+        },
+        "warnings": found.warnings,
+    }
 
 
 def _figures(figures: Figures) -> Json:
@@ -233,7 +258,7 @@ def _of_choice(results: Results, margin: float) -> Json:
             for name, fit in results.fits.items()
         },
         "adjudicated": results.sources["adjudicated"],
-        "model_labelled": results.model_labelled,
+        "model_labelled": results.model_labelled + results.sources["model"],
         "sources": dict(results.sources),
         "distribution": {
             name: dict(zip(labels, votes, strict=True))
@@ -246,7 +271,11 @@ def _of_choice(results: Results, margin: float) -> Json:
         },
         "reference_to_final": [list(row) for row in summary.reference_to_final],
         "bootstrap": _bootstrap(results),
-        "rule": {"name": results.rule.name, "min_share": results.rule.min_share},
+        "rule": {
+            "name": results.rule.name,
+            "min_share": results.rule.min_share,
+            "model": model_rule_json(results.by_model_rule),
+        },
         "excluded_raters": list(results.excluded_raters),
         "majority_columns": list(results.majority_columns),
         "tie_breakers": list(results.tie_breakers),

@@ -369,6 +369,9 @@ class Overview:
         yield f"Adjudicators decided {counted(decided, 'post') if decided else 'no post'}{in_bulk}."
         if results.model_labelled:
             yield f"Model-labelled, by decisions in a model's name: {results.model_labelled:,}."
+        if (found := results.by_model_rule) and found.posts:
+            yield f"Model-labelled by {found.name}, and in no score: {found.posts:,}."
+            yield from found.warnings
         if self.stale:
             yield f"Decided before the text or a vote changed: {counted(self.stale, 'post')}."
         changes = summary.reference_to_final

@@ -16,6 +16,7 @@ from hsadjudicate.agreement.two_groups import Change
 from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures, Score, View
 from hsadjudicate.question import Condition, Question
 from hsadjudicate.records import Fit, Role
+from hsadjudicate.report.model_rule import ModelLabelled
 from hsadjudicate.report.tried import Tried
 from hsadjudicate.store.rule import FinalRule
 from hsadjudicate.text import counted, listed, listed_some, shortened
@@ -374,6 +375,7 @@ class Results:
     with_excluded: WithExcluded | None
     model_labelled: int
     """The posts that were decided only under a model's name."""
+    by_model_rule: ModelLabelled | None
     lone_votes: int
     """The posts whose majority is a single vote."""
     top: int | None

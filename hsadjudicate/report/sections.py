@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 from hsadjudicate.agreement.long_lists import is_long
 from hsadjudicate.agreement.tables import DistinctLabels
 from hsadjudicate.agreement.view import View
-from hsadjudicate.records import UNKNOWN_RATERS, Role
+from hsadjudicate.records import UNKNOWN_RATERS, Role, spoken_source
 from hsadjudicate.report.document import Block, Chart, Heading, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated, not_given, percent, with_interval
 from hsadjudicate.report.results import (
@@ -175,7 +175,7 @@ def resolved_blocks(results: Results, tables: Iterable[Block]) -> Iterator[Block
 
 def final_sources(results: Results) -> Paragraph:
     sources = [
-        f"{posts:,} {source.replace('_', ' ')}"
+        f"{posts:,} {spoken_source(source).replace('_', ' ')}"
         for source, posts in results.sources.items()
         if posts
     ]
@@ -382,7 +382,14 @@ def not_applicable_blocks(results: Results, tables: Iterable[Block]) -> Iterator
 
 
 def has_changes(results: Results) -> bool:
-    return bool(results.whole.decided or results.sources["conflict"] or results.sources["majority"])
+    others = (results.sources[source] for source in ("conflict", "majority", "model"))
+    return bool(results.whole.decided or any(others))
+
+
+def model_rule_blocks(results: Results) -> list[Block]:
+    """They are about all the posts that the rule labelled, so only a scope with some has them."""
+    found = results.by_model_rule
+    return found.blocks() if found and found.posts else []
 
 
 def title_of(results: Results) -> Heading:
@@ -420,7 +427,7 @@ def sections(
     )
     yield from (ESTIMATED, *audit_status(whole, margin), *_estimated(whole))
     if has_changes(results):
-        yield from (CHANGES, final_sources(results), *_changes(whole))
+        yield from (CHANGES, final_sources(results), *model_rule_blocks(results), *_changes(whole))
     yield from (Heading("When to stop"), when_to_stop(whole))
     if between := results.adjudicators:
         where = f"adjudicators, {results.place}"

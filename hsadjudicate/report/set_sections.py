@@ -270,7 +270,11 @@ def set_sections(
     yield from (sections.ESTIMATED, *sections.audit_status(whole, margin))
     yield from (*prevalence_blocks(results), *_later_view(results, "estimated", "estimated"))
     if sections.has_changes(common):
-        yield from (sections.CHANGES, sections.final_sources(common))
+        yield from (
+            sections.CHANGES,
+            sections.final_sources(common),
+            *sections.model_rule_blocks(common),
+        )
     yield from (Heading("When to stop"), Paragraph("", sections.lately(common)))
     if between := common.adjudicators:
         yield sections.ADJUDICATORS

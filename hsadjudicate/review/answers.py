@@ -74,9 +74,9 @@ def _own_standing(
         return Standing.DECIDED, current[0].label
     if not seen.votes:
         return Standing.OPEN, None
-    pattern, answer = snapshot.pattern[post], None
-    if snapshot.settled_by_votes[pattern]:
-        answer = snapshot.scheme.answer(int(snapshot.undecided.final[pattern]))
+    posts, answer = np.array([post]), None
+    if snapshot.settled_by_votes[snapshot.pattern[post]] or snapshot.left_to_model(posts)[0]:
+        answer = snapshot.scheme.answer(int(snapshot.by_rule(posts)[0]))
     return Standing.OPEN if is_open else Standing.SETTLED, answer
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from hsadjudicate.history import Event, History, Kind, Mode
 from hsadjudicate.question import Question
 from hsadjudicate.review.answers import Standing, answers_on
@@ -35,7 +37,7 @@ def _standings(
     if post >= len(questions.every[0].snapshot):  # It was imported a moment ago.
         return {each.question.id: Standing.WAITING for each in questions.every}
     answers = answers_on(
-        questions, viewer, post, events, lambda x: x.selector.queued[x.snapshot.pattern[post]]
+        questions, viewer, post, events, lambda x: x.selector.is_queued(np.array([post]))[0]
     )
     return {each.question.id: each.standing for each in answers}
 

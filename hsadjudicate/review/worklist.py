@@ -47,7 +47,7 @@ class Worklist:
 
         A list of all posts asks its first question. Others that are settled cost no key.
         """
-        queued = question.selector.queued[question.snapshot.pattern[posts]]
+        queued = question.selector.is_queued(posts)
         is_by_votes = self._selection.disagreement in (Disagreement.TWO, Disagreement.THREE)
         is_picked = (is_by_votes or self._selection.pattern) and question in self.passing
         if question is self._questions[0] or is_picked:

@@ -32,6 +32,8 @@ class Status(StrEnum):
     CONFLICT = "conflict"
     OUTDATED = "outdated"
     EXCLUDED = "excluded"
+    MODEL = "model"
+    """Its final label is that of `rule model`."""
 
 
 class Order(StrEnum):

@@ -85,12 +85,14 @@ class LiveState:
         self._undecided: Ints | None = None
         tallies, vote = counts.patterns.tallies(len(counts.labels)), counts.reference_vote
         self._disagreement = self._disagreeing(tallies, vote, counts.decided, counts.weight)
-        snapshot, final = self.snapshot, counts.final
+        snapshot = self.snapshot
         decided = np.flatnonzero(snapshot.marked(DECIDED))
         keys = snapshot.groups(decided[scope.mask(snapshot, decided)])
         keys, posts = np.unique(keys, return_counts=True)
         self._changes = self._changed(snapshot.ungroup(keys), posts)
-        self._final = self._by_label(final, counts.weight)
+        self._final = self._by_label(counts.final, counts.weight)
+        if snapshot.has_model_labels:
+            self._final = self._by_label(snapshot.final(), scope.mask(snapshot).astype(int))
 
     def _by_label(self, labels: Labels, posts: Ints) -> Ints:
         size = len(self.snapshot.scheme.labels) + 1
@@ -106,7 +108,7 @@ class LiveState:
         weighed, tied = decided * (most != NO_LABEL), decided @ (most == NO_LABEL)
         before = self._by_label(snapshot.undecided.final[groups.pattern], posts)
         sides = weighed @ (most == groups.decided), weighed @ (most != groups.decided), tied
-        return np.concatenate([self._by_label(groups.final, posts) - before, sides])
+        return np.concatenate([self._by_label(groups.given, posts) - before, sides])
 
     def _total(self) -> None:
         """Bring the totals up to date. Most are never read, as a set shows those of one label."""
@@ -121,7 +123,7 @@ class LiveState:
         self._disagreement += self._disagreeing(
             tallies, vote[groups.pattern], groups.decided, weight
         )
-        self._final += self._by_label(groups.final, weight)
+        self._final += self._by_label(groups.given, weight)
         self._changes += self._changed(groups, weight)
 
     @property
@@ -143,7 +145,8 @@ class LiveState:
     def final_counts(self) -> FinalCounts:
         sides = self.sides
         undecided = self._final - self._changes[: len(self._final)]
-        if self.snapshot.question.condition:  # The parent's decisions change them too.
+        # These go by more than a post's own votes.
+        if self.snapshot.question.condition or self.snapshot.has_model_labels:
             if self._undecided is None:
                 self._undecided = self._by_votes_alone(
                     EVERY, self.scope.mask(self.snapshot).astype(int)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL, Ints
+from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels
 from hsadjudicate.errors import InputError
+from hsadjudicate.scheme import Scheme
 from hsadjudicate.state.columns import Columns
 from hsadjudicate.state.follow_ups import applying_votes
-from hsadjudicate.state.question_state import EVERY, FollowUp, QuestionState
+from hsadjudicate.state.question_state import EVERY, FollowUp, ModelLabels, QuestionState
 from hsadjudicate.state.sets import SetSnapshot
 from hsadjudicate.state.snapshot import Snapshot
 from hsadjudicate.store.assignments import has_assignments
@@ -23,7 +24,7 @@ from hsadjudicate.store.outcomes import load_outcomes
 from hsadjudicate.store.posts import list_splits
 from hsadjudicate.store.questions import ancestors, question_of
 from hsadjudicate.store.raters import StoredRater, list_raters
-from hsadjudicate.store.rule import load_rule
+from hsadjudicate.store.rule import load_model_labels, load_rule
 from hsadjudicate.store.samples import load_samples
 from hsadjudicate.store.splits import count_splittings, once_in_split, splits_after
 
@@ -62,6 +63,13 @@ def _following_moves(store: Store, rater: StoredRater, split: Ints) -> StoredRat
     return rater if now_in == rater.fit.splits else replace(rater, learned_in=now_in)
 
 
+def _model_labels(store: Store, scheme: Scheme, nothing: Labels) -> ModelLabels:
+    found = ModelLabels(nothing.copy(), np.zeros(len(nothing), np.bool_))
+    for answer, posts in load_model_labels(store).items():
+        found.code[posts], found.exists[posts] = scheme.code(answer), True
+    return found
+
+
 def _read(store: Store, parent: QuestionState | None, other: QuestionState | None) -> QuestionState:
     """`other` is any question's state, which has what belongs to the posts."""
     question, (split, pattern) = question_of(store), load_index(store)
@@ -83,7 +91,8 @@ def _read(store: Store, parent: QuestionState | None, other: QuestionState | Non
         scheme=question.scheme,
         raters=raters,
         excluded=excluded,
-        rule=load_rule(store),
+        rule=(rule := load_rule(store)),
+        model_labels=_model_labels(store, question.scheme, decided) if rule.model else None,
         splits=list_splits(store),
         split=split if other is None else other.split,
         first_split=splits_after(store, 0, split)[1] if other is None else other.first_split,

@@ -60,7 +60,7 @@ class OwnAnswers:
                 self._answers[post] = snapshot.scheme.code(label) if label else self._nothing
 
     def _answer(self, posts: Posts) -> Labels:
-        """Theirs, or else what the votes settle, or the final label if it is not asked."""
+        """Theirs, or else what the rule settles, or the final label if it is not asked."""
         snapshot = self._snapshot
         outcome, differs = snapshot.follow_up or snapshot, self._differs[posts]
         if not (self.by.blind or self.by.audit):  # They see a tie-break, which then counts.
@@ -68,9 +68,7 @@ class OwnAnswers:
         own = np.where(differs, self._answers[posts], outcome.decided[posts])
         if not self._is_asked:
             return np.where(self.decided[posts], own, snapshot.final(posts))
-        settled = (
-            self._nothing if self.by.audit else snapshot.undecided.final[snapshot.pattern[posts]]
-        )
+        settled = self._nothing if self.by.audit else snapshot.by_rule(posts)
         return np.where(self.decided[posts], own, settled)
 
     def applies(self, posts: Posts = EVERY) -> Mask:

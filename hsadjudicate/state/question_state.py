@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +88,13 @@ def rater_number(raters: Sequence[StoredRater], name: str) -> int:
     return names.index(name)
 
 
+class ModelLabels(NamedTuple):
+    """For each post: the answer that `rule model` gave it, and whether it gave one."""
+
+    code: Labels
+    exists: Mask
+
+
 @dataclass(eq=False)
 class FollowUp:
     """What a follow-up's state has besides."""
@@ -117,6 +124,7 @@ class QuestionState(ABC):
     """Without the `excluded`, whose votes are not in `patterns`."""
     excluded: tuple[StoredRater, ...]
     rule: FinalRule
+    model_labels: ModelLabels | None
     splits: tuple[str, ...]
     split: Ints
     first_split: Ints
@@ -260,6 +268,34 @@ class QuestionState(ABC):
         votes = self.patterns.of_raters([rater.role in PEOPLE for rater in self.raters])
         return np.bincount(votes.row, minlength=votes.size) > 0
 
+    def answers_of(self, rater: int) -> tuple[Labels, Mask]:
+        """Per pattern: a rater's vote, and whether there is one, which a set's code cannot tell."""
+        own = self.patterns.only([rater])
+        codes, exists = np.full(own.size, self._nothing), np.zeros(own.size, np.bool_)
+        codes[own.row], exists[own.row] = own.label, True
+        return codes, exists
+
+    def left_to_model(self, posts: Posts = EVERY) -> Mask:
+        """Whether each post's final label is that of `rule model`, until it is decided."""
+        if self.model_labels is None:
+            return np.zeros(len(self.split[posts]), np.bool_)
+        whole = self if self.counting is None else self.counting
+        return self.model_labels.exists[posts] & ~whole.has_human_vote[whole.pattern[posts]]
+
+    @property
+    def has_model_labels(self) -> bool:
+        """Whether it or an ancestor is under `rule model`."""
+        above = self.parent is not None and self.parent.has_model_labels
+        return self.model_labels is not None or above
+
+    def rests_on_model(self, posts: Posts = EVERY) -> Mask:
+        """Whether `rule model` gave each post its label, or one that opens or closes the question.
+
+        Nothing is scored against such a label.
+        """
+        own = np.equal(self.origin(posts), Origin.MODEL.value)
+        return own if self.parent is None else own | self.parent.rests_on_model(posts)
+
     @cached_property
     def awaits_annotators(self) -> Mask:
         """Per pattern: whether no person has voted, on a question that annotators are answering.
@@ -274,7 +310,8 @@ class QuestionState(ABC):
         """The undecided posts that `awaits_annotators`, on this question or its first ancestor."""
         if self.parent is not None:
             return self.parent.not_annotated()
-        return np.asarray(self.awaits_annotators[self.pattern] & ~self.marked(DECIDED))
+        is_open = ~self.marked(DECIDED) & ~self.left_to_model()
+        return np.asarray(self.awaits_annotators[self.pattern] & is_open)
 
     @cached_property
     def settled_by_people(self) -> Mask:
@@ -304,7 +341,7 @@ class QuestionState(ABC):
         """Finish `with_excluded`."""
 
     def without_decisions(self) -> Self:
-        """For the final labels that the votes alone would give."""
+        """For the final labels that the votes and the rule alone would give."""
         other = copy(self)
         other.marks = np.zeros_like(self.marks)
         if self.follow_up:
@@ -318,16 +355,25 @@ class QuestionState(ABC):
             return np.ones(len(self.split[posts]), dtype=np.bool_)
         return self.parent.has_any(self.parent.final(posts), self.question.condition.labels)
 
+    def by_rule(self, posts: Posts = EVERY) -> Labels:
+        """The label that each post has while it is undecided, if the question applies."""
+        by_votes = self.undecided.final[self.pattern[posts]]
+        if self.model_labels is None:
+            return np.asarray(by_votes)
+        return np.where(self.left_to_model(posts), self.model_labels.code[posts], by_votes)
+
     def final(self, posts: Posts = EVERY) -> Labels:
         """Each post's final label. For a set, only `has_final` tells none from the empty one."""
         settled = self.marked(DECIDED, posts)
-        own = np.where(settled, self.decided[posts], self.undecided.final[self.pattern[posts]])
+        own = np.where(settled, self.decided[posts], self.by_rule(posts))
         return np.where(self.applies(posts), own, self._nothing) if self.follow_up else own
 
     def origin(self, posts: Posts = EVERY) -> Labels:
         """The `Origin` of each post's final label."""
         pattern = self.pattern[posts]
         origin, marks = self.undecided.origin[pattern], self._marks_among(_SETTLING, posts)
+        if self.model_labels is not None:
+            origin[self.left_to_model(posts)] = Origin.MODEL
         settled = marks.nonzero()[0]
         corrects = self.settled_by_people[pattern[settled]].view(np.int8)
         origin[settled] = _BY_MARKS[corrects, marks[settled]]

@@ -31,7 +31,7 @@ def _row(store: Store, state: QuestionState, scope: Scope, cluster: str | None) 
             if isinstance(state, SetSnapshot):
                 agreement, _ = Masi(store, state, clusters).of_votes(people, posts, view)
             agreement = agreement if agreement.n or view.doubts.withheld != NO_OVERLAP else None
-    is_open = Selector(state, scope).queued[state.pattern] & ~state.marked(DECIDED)
+    is_open = Selector(state, scope).is_queued() & ~state.marked(DECIDED)
     is_open &= scope.mask(state) & state.applies()
     answered = answered_posts(state, scope, posts[state.included(posts)])
     return QuestionRow(state.question, len(answered), agreement, int(np.count_nonzero(is_open)))

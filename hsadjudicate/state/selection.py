@@ -13,7 +13,7 @@ from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask, Patterns
 from hsadjudicate.errors import InputError
 from hsadjudicate.ranking.learned import MIN_POSTS, comparable_posts, learned_scores
 from hsadjudicate.ranking.plain import RankedVotes, plain_scores
-from hsadjudicate.records import ANNOTATORS, Role
+from hsadjudicate.records import ANNOTATORS, Origin, Role
 from hsadjudicate.state.filters import Disagreement, Filter, Order, Shard, Status
 from hsadjudicate.state.final_labels import majority
 from hsadjudicate.state.own_answers import Adjudicator, OwnAnswers, decided_by_me, load_own_answers
@@ -57,7 +57,7 @@ def _shuffled(hashes: Ints, seed: int) -> Ints:
 
 def _final_labels(state: QuestionState) -> tuple[Labels, Mask]:
     """What makes a vote wrong or right on each post, and whether the post has such a label."""
-    return state.final(), state.has_final()
+    return state.final(), state.has_final() & ~state.rests_on_model()
 
 
 def _ranked_votes(snapshot: Snapshot, chosen: Sequence[int]) -> RankedVotes:
@@ -158,16 +158,13 @@ class Selector:
             queued |= ~snapshot.settled_by_votes
         return queued if snapshot.rule.min_share is None else queued & ~snapshot.settled_by_people
 
-    def _vote_of(self, rater: int) -> tuple[Mask, Labels]:
-        """Per pattern: whether the rater voted, and if so for what."""
-        own = self.snapshot.patterns.only([rater])
-        has_voted, code = np.zeros(own.size, np.bool_), np.zeros(own.size, own.label.dtype)
-        has_voted[own.row], code[own.row] = True, own.label
-        return has_voted, code
+    def is_queued(self, posts: Posts = EVERY) -> Mask:
+        """Whether the votes leave each post open, and `rule model` has not settled it."""
+        return self.queued[self.snapshot.pattern[posts]] & ~self.snapshot.left_to_model(posts)
 
     def _beside(self, votes: Patterns, rater: int) -> tuple[Mask, Mask]:
         """For each of these votes: whether that rater voted too, and whether alike."""
-        has_voted, code = self._vote_of(rater)
+        code, has_voted = self.snapshot.answers_of(rater)
         return has_voted[votes.row], has_voted[votes.row] & (code[votes.row] == votes.label)
 
     @cached_property
@@ -207,6 +204,8 @@ class Selector:
         if selection.pattern:
             passing &= _as_mask(snapshot, selection.pattern.errors.wrong)
         passing &= scope.with_excluded(snapshot)
+        if selection.disagreement is Disagreement.QUEUE and snapshot.model_labels:
+            passing &= ~snapshot.left_to_model()
         is_any = selection.with_excluded and selection.disagreement is Disagreement.ALL
         if snapshot.follow_up and not (is_any or selection.audit):
             passing &= (own if own and selection.status not in _MARKS else snapshot).applies()
@@ -220,6 +219,8 @@ class Selector:
             passing &= snapshot.marked(_MARKS[selection.status])
             if mine is not None and selection.status is not Status.FLAGGED:
                 passing &= mine
+        elif selection.status is Status.MODEL:
+            passing &= snapshot.origin() == Origin.MODEL
         elif selection.status is Status.DECIDED:
             passing &= self.done(selection, own, EVERY) & snapshot.included()
             passing &= selection.audit | (own or snapshot).applies()
@@ -307,7 +308,7 @@ class Selector:
             final, passing = np.where(mine, final, by_votes), np.where(mine, passing, is_settled)
         for names, is_right in ((selection.wrong, False), (selection.right, True)):
             for name in names:
-                has_voted, code = self._vote_of(snapshot.rater_number(name))
+                code, has_voted = snapshot.answers_of(snapshot.rater_number(name))
                 passing &= has_voted[snapshot.pattern]
                 passing &= (code[snapshot.pattern] == final) == is_right
         return passing

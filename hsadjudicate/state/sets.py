@@ -63,7 +63,7 @@ class SetSnapshot(QuestionState):
 
     def _member(self, position: int) -> Member:
         votes = replace(self.all_patterns, label=_bit(self.all_patterns.label, position))
-        follow_up = self.follow_up
+        follow_up, by_model = self.follow_up, self.model_labels
         above = [follow_up.closed, follow_up.unasked] if follow_up else []
         counting = None if self.counting is None else members_of(self.counting)[position]
         finer = (
@@ -82,6 +82,7 @@ class SetSnapshot(QuestionState):
             "decided": np.empty(len(self), np.int8),
             "follow_up": follow_up,
             "counting": counting,
+            "model_labels": by_model and by_model._replace(code=_bit(by_model.code, position)),
         }
         member = Member(**self._fields() | own, position=position, sets=self.decided)
         member.set_checks = lambda: self.checks

@@ -26,6 +26,7 @@ from hsadjudicate.store.outcomes import Mark
 
 _DECISIONS = [Origin.ADJUDICATED, Origin.CORRECTED, Origin.BULK, Origin.BY_MODEL]
 _IS_DECISION = np.array([each in _DECISIONS for each in Origin])
+_NONE = np.int8(NO_LABEL)
 _ORIGIN_BITS, _LABEL_BITS = 4, 7
 """Room for every `Origin`, and for any of `Labels` and none."""
 
@@ -37,6 +38,8 @@ class OutcomeGroups(NamedTuple):
     decided: Labels
     final: Labels
     origin: Ints
+    given: Labels
+    """`final` with the labels that rest on `rule model`, which figures take for none."""
 
     def outcome(self, row: int) -> Outcome:
         return Outcome(int(self.decided[row]), int(self.final[row]), int(self.origin[row]))
@@ -78,6 +81,7 @@ class Snapshot(QuestionState):
             "decided": np.empty_like(self.decided),
             "marks": np.empty_like(self.marks),
             "follow_up": None,
+            "model_labels": None,
             "set_checks": self.set_checks,
             "counting": self.counting._with_closed_as(scheme, label)
             if isinstance(self.counting, Snapshot)
@@ -149,7 +153,10 @@ class Snapshot(QuestionState):
 
     def groups(self, posts: Posts) -> Ints:
         """A key for each post that is equal where the votes and the outcome are."""
-        outcome = (self.final(posts) + 1).astype(np.int16) << _ORIGIN_BITS | self.origin(posts)
+        origin = self.origin(posts)
+        if self.has_model_labels:
+            origin = np.where(self.rests_on_model(posts), np.int8(Origin.MODEL), origin)
+        outcome = (self.final(posts) + 1).astype(np.int16) << _ORIGIN_BITS | origin
         return np.asarray(self.pattern[posts] << _LABEL_BITS + _ORIGIN_BITS | outcome)
 
     @staticmethod
@@ -157,13 +164,14 @@ class Snapshot(QuestionState):
         """What each of `groups`' keys stands for."""
         rest, origin = np.divmod(keys, 1 << _ORIGIN_BITS)
         pattern, label = np.divmod(rest, 1 << _LABEL_BITS)
-        final = (label - 1).astype(np.int8)
-        is_decided = _IS_DECISION[origin]
-        return OutcomeGroups(pattern, np.where(is_decided, final, np.int8(NO_LABEL)), final, origin)
+        given, by_model = (label - 1).astype(np.int8), origin == Origin.MODEL.value
+        final, origin[by_model] = np.where(by_model, _NONE, given), Origin.TOO_FEW_PEOPLE
+        decided = np.where(_IS_DECISION[origin], final, _NONE)
+        return OutcomeGroups(pattern, decided, final, origin, given)
 
     def truth(self, posts: Posts = EVERY) -> Labels:
         """What a model's vote on each post is scored against in the resolved view, if anything."""
-        pattern, decided, final, _ = self.ungroup(self.groups(posts))
+        pattern, decided, final, *_ = self.ungroup(self.groups(posts))
         if self.reference is None:
             return final
         return np.where(decided != NO_LABEL, decided, self.reference_vote[pattern])
@@ -291,7 +299,7 @@ class Snapshot(QuestionState):
         """
         keys = self.groups(EVERY)[posts] if 2 * len(posts) > len(self) else self.groups(posts)
         distinct, weight = np.unique(keys, return_counts=True)
-        pattern, decided, final, origin = self.ungroup(distinct)
+        pattern, decided, final, origin, _ = self.ungroup(distinct)
         return Counts(
             labels=self.scheme.labels,
             raters=tuple(self.raters[number].rater for number in chosen),
@@ -336,6 +344,13 @@ class _WithNotApplicable(Snapshot):
 
     def origin(self, posts: Posts = EVERY) -> Labels:
         return self.applying.deciding_origin(posts)
+
+    @property
+    def has_model_labels(self) -> bool:
+        return self.applying.has_model_labels
+
+    def rests_on_model(self, posts: Posts = EVERY) -> Mask:
+        return self.applying.rests_on_model(posts)
 
     def _fits(self) -> Iterator[tuple[str, Fit]]:
         """A model's "not applicable" is its vote on an ancestor, where it may have been fitted."""

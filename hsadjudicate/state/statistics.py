@@ -35,6 +35,7 @@ from hsadjudicate.report.results import (
     WithExcluded,
 )
 from hsadjudicate.state.auditing import audit_sample, covered_counts, usable_length
+from hsadjudicate.state.model_rule import model_labelled
 from hsadjudicate.state.question_state import EVERY, Posts, QuestionState
 from hsadjudicate.state.recent import recent_reviews
 from hsadjudicate.state.scope import Scope
@@ -156,7 +157,7 @@ def count_non_votes(
         if not rater.is_prompted and (has_vote.all() or has_vote[snapshot.pattern[posts]].all()):
             continue
         pattern = snapshot.pattern[posts]
-        truth = snapshot.reference_vote[pattern] if snapshot.reference else snapshot.final(posts)
+        truth = snapshot.reference_vote[pattern] if snapshot.reference else snapshot.truth(posts)
         own = stored.rater == rater.id
         outcomes = [
             has_vote[pattern],
@@ -348,6 +349,7 @@ class Gathering:
         # One more tells a table that it is cut short.
         self._max_pairs = None if self.top is None else self.top + 1
         self._lone_votes = state.count_lone_votes(self.in_scope)
+        self._by_model = model_labelled(state, self.in_scope)
         self._waiting = state.count_waiting(self.in_scope) if state.follow_up else 0
         shown = [state.raters[number].name for number in scope.chosen(state)]
         self._tried = Tries(store, state, shown).by_split(np.flatnonzero(self.in_scope))
@@ -433,6 +435,10 @@ class Gathering:
         names = {counts.reference, *(rater.name for rater in counts.raters)}
         blind, changed = self._reveals
         summary = summarise(counts, estimated, max_pairs)
+        if snapshot.has_model_labels:  # They are final labels, though no figure sees them.
+            final = snapshot.final()[self.in_scope] + 1
+            _, *by_label = np.bincount(final, minlength=len(counts.labels) + 1).tolist()
+            summary = replace(summary, final_distribution=tuple(by_label))
         by_models = np.flatnonzero(self.in_scope & snapshot.marked(Mark.BY_MODEL))
         return Results(
             question=snapshot.question,
@@ -458,6 +464,7 @@ class Gathering:
             people=_people(counts, summary.original, max_pairs),
             with_excluded=_with_excluded(counts, max_pairs),
             model_labelled=int(np.count_nonzero(snapshot.origin(by_models) == Origin.BY_MODEL)),
+            by_model_rule=self._by_model,
             lone_votes=self._lone_votes,
             top=self.top,
             lacks_chosen=scope.raters == (),

@@ -26,6 +26,7 @@ WAIT_SECONDS = 300.0
 QUESTION_TABLES = (
     *("labels", "aliases", "votes", "earlier_votes", "non_votes", "heads", "set_aside_votes"),
     *("guideline_versions", "places", "patterns", "post_index", "outcomes"),
+    *("model_rules", "model_labels"),
 )
 _VIEWS = {
     **{name: f"* FROM main.{name} WHERE question = this_question()" for name in QUESTION_TABLES},

@@ -179,6 +179,7 @@ class Ingest:
                     f"DELETE FROM main.votes {on_post} AND {inferred}", zip(rewritten)
                 )
                 others += delete(f"DELETE FROM main.non_votes {on_post}", zip(rewritten))
+                delete(f"DELETE FROM main.model_labels {on_post}", zip(rewritten))
             if changed:
                 votes_changed(each, np.unique(changed))
         new_texts = chain(self._merger.with_new_text, range(self._first_post, self._next_post))

@@ -553,5 +553,25 @@ CREATE TABLE splittings (
 """)
 
 
+@MIGRATIONS(name="009_model_rule")
+def _model_rule(db: Database) -> None:
+    db.executescript("""
+CREATE TABLE model_rules (
+    -- The model whose most confident labels are final, by `rule model`. Not merged.
+    question INTEGER PRIMARY KEY REFERENCES questions (id),
+    rater INTEGER NOT NULL REFERENCES raters (id),
+    findings TEXT NOT NULL  -- JSON: the bound, the threshold, and the audit's errors by label
+) STRICT;
+
+CREATE TABLE model_labels (
+    -- Its votes when that rule was set. Each is final while no person votes on or decides its post.
+    question INTEGER NOT NULL REFERENCES questions (id),
+    post INTEGER NOT NULL REFERENCES posts (number),
+    label TEXT NOT NULL,
+    PRIMARY KEY (question, post)
+) STRICT, WITHOUT ROWID;
+""")
+
+
 with Database(memory=True, execute_plugins=False) as _empty:
     FORMAT = len(MIGRATIONS.pending(_empty))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hsadjudicate.history import Mode
+from hsadjudicate.records import spoken_source
 from hsadjudicate.review.answers import Standing
 from hsadjudicate.review.cards import FullPost, ListedPost
 from hsadjudicate.review.session import Session
@@ -89,10 +90,9 @@ class PostPane(TextPane):
             advice = f"No post passes these filters. Press {keys['clear']} to clear them."
         elif session.selection.shard:
             advice = "This shard has no posts."
-        elif session.state.snapshot.rule.min_share is not None:
-            advice = (
-                f"The majority rule settles every post. Press {keys['disagreement']} to list more."
-            )
+        elif session.state.snapshot.rule.name != "default":
+            rule, key = session.state.snapshot.rule.name, keys["disagreement"]
+            advice = f"The {rule} rule settles every post. Press {key} to list more."
         else:
             advice = (
                 "No post has votes that differ. Add models' votes with `hsadjudicate infer "
@@ -209,8 +209,9 @@ class PostPane(TextPane):
         elif not items and shown.source:
             final = "no final label"
             if shown.final:
-                answer = fit(spoken(shown.final), width - 35).rstrip()
-                final = f"stands as {answer} ({shown.source})"
+                source = spoken_source(shown.source)
+                answer = fit(spoken(shown.final), width - 26 - max(len(source), 9)).rstrip()
+                final = f"stands as {answer} ({source})"
             items.append([Span(f"Undecided: {final}", "muted")])
         if row.flagged:
             items.append([Span("⚑ flagged", "warning")])

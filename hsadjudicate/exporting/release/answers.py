@@ -69,6 +69,8 @@ class Makers:
 
     def of(self, post: int, origin: int, decisions: Sequence[Event]) -> MadeBy:
         """For a post that has a final label, from its current decisions if it has any."""
+        if origin == Origin.MODEL:
+            return MadeBy.MODELS
         if not decisions:
             # The reference's label would be final whatever the models said.
             stands = self._has_reference[self._pattern[post]]

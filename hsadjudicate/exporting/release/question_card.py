@@ -22,7 +22,7 @@ from hsadjudicate.report.document import Block, Bullets, Heading, Paragraph, Pri
 from hsadjudicate.report.marks import Stated, not_given, percent
 from hsadjudicate.report.render import markdown
 from hsadjudicate.report.results import Results, lone_votes
-from hsadjudicate.report.sections import non_vote_table, prevalence_table
+from hsadjudicate.report.sections import model_rule_blocks, non_vote_table, prevalence_table
 from hsadjudicate.report.set_results import SetResults, common_of
 from hsadjudicate.report.tried import tried_sentence
 from hsadjudicate.report.view_tables import (
@@ -47,6 +47,7 @@ _HOW = {
     Origin.PERSON_AND_MODELS: ("unanimous", "One person voted, and every model alike"),
     Origin.MAJORITY: ("majority", "The annotators' majority"),
     Origin.REFERENCE: ("reference", "The reference's label, which nobody decided again"),
+    Origin.MODEL: ("model", "A model's label, on a post that no person read"),
 }
 _MODELS_PART = {
     MadeBy.MODELS: "Model-labelled, with no person's judgement",
@@ -364,6 +365,9 @@ class QuestionCard:
             notes.append(f"Decided before its text or a vote changed: {counted(stale, 'post')}.")
         if notes:
             yield Bullets(notes)
+        if blocks := model_rule_blocks(self.results):
+            yield from blocks
+            yield Paragraph("To score a model, leave out the posts whose source is model.")
         if self.state.reference:
             yield to_fill_in("Who made the reference's labels. They count as people's above.")
 

@@ -15,6 +15,7 @@ from hsadjudicate.formats.export_columns import (
     DECISION,
     EXCLUDED,
     EXTRA,
+    FINAL_SOURCE,
     FLAGGED,
     GUIDELINES,
     GUIDELINES_KEY,
@@ -77,12 +78,16 @@ _BY_MAJORITY = (
     "Some of its final labels came from the majority rule, which is a setting of the project. "
     "`hsadjudicate rule majority` restores them, with the same --min-share if there was one."
 )
+_BY_MODEL = (
+    "Some of its final labels are model-labelled, by `rule model`, which rests on that project's "
+    "audit. Here they are only the model's votes."
+)
 _NO_ROUNDS = (
     "an export's own votes may be of any round. Put the new round's in columns of their own, and "
     "name those with --rater. To bring the rounds that a project has, export it with --long."
 )
 _ROLE_NAMES = {role.value: role for role in Role}
-_NOT_KEPT = ("spelling", "final", "task", "worker", GUIDELINES, COUNTS, ROUND_ORDER)
+_NOT_KEPT = ("spelling", "final", "task", "worker", GUIDELINES, COUNTS, ROUND_ORDER, FINAL_SOURCE)
 _OURS = {*IN_EVERY_VOTE_EXPORT, *_NOT_KEPT, "text"}
 _FINAL_LEFT_OUT = (
     "a final label comes from a decision or a rule, which a row for each vote does not hold. "
@@ -178,9 +183,10 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
                 overruled = _overruled(parser, line, decisions, labels) if question else ()
                 record = record._replace(decisions=(*overruled, *decisions))
         else:
-            if source == "majority":
-                if not (brings_rule or _BY_MAJORITY in file.remarks):
-                    file.remarks.append(_BY_MAJORITY)
+            if source in ("majority", "model"):
+                remark = _BY_MODEL if source == "model" else None if brings_rule else _BY_MAJORITY
+                if remark and remark not in file.remarks:
+                    file.remarks.append(remark)
             # The check knows only the default rule, and counts every vote.
             elif stated["final"].strip() and not (
                 brings_rule or (left_out_at and cells[left_out_at])

@@ -147,7 +147,10 @@ class Filtering(Actions):
         self._change(disagreement=_after(current, list(Disagreement)))
 
     def action_status(self) -> None:
-        self._change(status=_after(self.session.selection.status, [None, *Status]))
+        current = self.session.selection.status
+        has_rule = self.session.state.snapshot.rule.model or current is Status.MODEL
+        statuses = [status for status in Status if has_rule or status is not Status.MODEL]
+        self._change(status=_after(current, [None, *statuses]))
 
     def action_split(self) -> None:
         session = self.session
