@@ -71,7 +71,8 @@ def _prompts(given: Pairs) -> dict[str, PromptFile]:
 def _fit_on_option(default: str, heading: str = "") -> Any:
     return option(
         "--fit-on RATER",
-        f"Learn from this rater's labels, or from the `final` ones. Default: {default}.",
+        "Learn from this rater's labels, the `final` ones, or `final+model` with those of `rule "
+        f"model`. Default: {default}.",
         heading=heading,
     )
 

@@ -31,11 +31,13 @@ class LabelsUsed:
     split: str | None
     posts: int
     labels_hash: str
+    model_labelled: int = 0
 
     def __str__(self) -> str:
         whose = "the final labels" if self.final_labels else f"the labels of {self.rater}"
         split = f" of the split {self.split}" if self.split else ""
-        return f"{whose} on {counted(self.posts, 'post')}{split}"
+        by_model = f" ({self.model_labelled:,} model-labelled)" if self.model_labelled else ""
+        return f"{whose} on {counted(self.posts, 'post')}{split}{by_model}"
 
 
 @dataclass(frozen=True, kw_only=True)

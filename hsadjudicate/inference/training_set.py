@@ -20,6 +20,8 @@ from hsadjudicate.store.splits import once_in_split
 from hsadjudicate.text import counted, text_hash
 
 FINAL = "final"
+WITH_MODEL = "final+model"
+"""The final labels with those of `rule model`, which are otherwise left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class TrainingSet:
     targets: Ints
     copy_keys: Ints
     digest: str
+    model_labelled: Ints
+    """Those of the posts whose label rests on `rule model`."""
 
     def __str__(self) -> str:
         whose = "the final labels" if self.rater is None else f"the votes of {self.rater}"
@@ -55,6 +59,7 @@ class TrainingSet:
             split=self.split,
             posts=len(self.posts),
             labels_hash=self.digest,
+            model_labelled=int(np.isin(self.posts, self.model_labelled).sum()),
         )
 
 
@@ -108,11 +113,15 @@ def labelled_posts(
     """All of them, or at `most` so many, evenly spread. HateCheck's cases are never among them.
 
     Nor are those where a follow-up does not apply, as the state has no label there.
-    With `splittings`, the split is as it was after so many.
+    With `splittings`, the split is as it was after so many. `rater` may be `WITH_MODEL`.
     """
-    members = members_of(state)
-    if rater is None:
+    members, by_model = members_of(state), np.empty(0, np.int64)
+    if rater is None or rater == WITH_MODEL:
         labels = np.stack([member.final() for member in members], axis=1)
+        by_model = np.flatnonzero(state.rests_on_model())
+        if rater is None:
+            labels[by_model] = NO_LABEL
+        rater = None
     else:
         number = state.rater_number(rater)
         labels = np.stack([each.patterns.column(number)[each.pattern] for each in members], axis=1)
@@ -131,7 +140,7 @@ def labelled_posts(
         places = np.flatnonzero(targets[row]) if scheme.multi else [targets[row]]
         lines.append(f"{text_hash(post.text)} {';'.join(scheme.labels[n] for n in places)}\n")
     digest = hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()[:16]
-    return TrainingSet(rater, split, numbers, targets, copy_keys, digest)
+    return TrainingSet(rater, split, numbers, targets, copy_keys, digest, by_model)
 
 
 def reference_can_teach(store: Store, state: QuestionState) -> bool:

@@ -271,11 +271,8 @@ def _of_choice(results: Results, margin: float) -> Json:
         },
         "reference_to_final": [list(row) for row in summary.reference_to_final],
         "bootstrap": _bootstrap(results),
-        "rule": {
-            "name": results.rule.name,
-            "min_share": results.rule.min_share,
-            "model": model_rule_json(results.by_model_rule),
-        },
+        "rule": {"name": results.rule.name, "min_share": results.rule.min_share}
+        | ({"model": model_rule_json(results.by_model_rule)} if results.by_model_rule else {}),
         "excluded_raters": list(results.excluded_raters),
         "majority_columns": list(results.majority_columns),
         "tie_breakers": list(results.tie_breakers),

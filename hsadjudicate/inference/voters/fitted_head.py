@@ -18,6 +18,7 @@ from hsadjudicate.inference.outputs import Outputs
 from hsadjudicate.inference.provenance import LabelsUsed
 from hsadjudicate.inference.training_set import (
     FINAL,
+    WITH_MODEL,
     TrainingSet,
     labelled_posts,
     read_posts,
@@ -138,7 +139,7 @@ class FittedHeadVoter(LocalVoter[FittedHeadProvenance]):
         if asked.fit_on is not None:
             rater = teacher(asked.fit_on)
         elif fitted and fitted.final_labels:
-            rater = None
+            rater = WITH_MODEL if fitted.model_labelled else None
         elif fitted and any(known.name == fitted.rater for known in state.raters):
             rater = fitted.rater
         elif state.reference is not None:
