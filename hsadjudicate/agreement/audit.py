@@ -357,7 +357,7 @@ def estimate(sample: Sample, counts: Counts, max_pairs: int | None = None) -> Es
     overall = known.overall
     if first:
         doubts = soundness.of_estimates(counts.raters)
-        lacking = sorted(view.incomplete)
+        lacking = sorted(view.incomplete - soundness.sampled.of_all.keys())
         kept = min((scored[names.index(name)].n for name in lacking), default=0) / max(in_scope, 1)
         caveats = soundness.of_gaps_in_estimate(lacking, kept) + moved.on_overall
         overall = answers.overall().under(doubts.with_caveats(caveats))

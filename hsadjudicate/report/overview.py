@@ -15,7 +15,7 @@ from hsadjudicate.report.document import Block, Bullets, Chart, Heading, Paragra
 from hsadjudicate.report.group_section import Plot, group_section, in_characters
 from hsadjudicate.report.marks import Stated, footnoted, not_given, percent, value, with_interval
 from hsadjudicate.report.options import TOP
-from hsadjudicate.report.results import COUNTING, Results
+from hsadjudicate.report.results import COUNTING, Results, about_samples
 from hsadjudicate.report.sections import (
     CAVEATS,
     answers_to_go,
@@ -287,6 +287,7 @@ class Overview:
             "None of --raters has voted on it." if results.lacks_chosen else "Nobody has voted."
         )
         yield f"The votes are by {listed(who, 'and')}." if who else nobody
+        yield from about_samples(results.non_votes)
         if results.exclusions:
             yield f"Excluded: {results.exclusions}. Only rows “{WITH_EXCLUDED}” count them."
 

@@ -179,7 +179,7 @@ class NonVoteCounts:
 def about_samples(non_votes: Mapping[str, NonVoteCounts]) -> Iterator[str]:
     """A sentence for each size of sample that some models' votes are on, and on examples."""
     for size in dict.fromkeys(each.sample for each in non_votes.values() if each.sample):
-        names = listed([name for name, each in non_votes.items() if each.sample == size], "and")
+        names = listed_some((name for name, x in non_votes.items() if x.sample == size), most=5)
         yield f"The scores of {names} are on a random sample of {counted(size, 'post')}."
     for name, each in non_votes.items():
         if each.examples:
@@ -455,7 +455,7 @@ class Results:
         return f"{self.summary.posts:,} of {posts}" if self.applying else posts
 
     def about_raters(self) -> Iterator[str]:
-        """A sentence on each rater, and on the votes, that some figure leaves out."""
+        """A sentence on each rater, and on the votes, that the people's agreement leaves out."""
         if self.applying:
             yield str(self.applying)
         if self.has_rounds:
@@ -464,7 +464,6 @@ class Results:
             yield f"{name} is only the annotators' majority, and no independent rater."
         if self.tie_breakers:
             yield tie_breakers(self.tie_breakers)
-        yield from about_samples(self.non_votes)
 
     @property
     def exclusions(self) -> str:

@@ -123,7 +123,10 @@ def test_scores_on_a_sample_are_plain_and_say_so(run, ask, warning):
     ask("--sample", 30, "--seed", 1)
     ((votes,),) = sql("SELECT count(*) FROM named_votes WHERE rater = 'llm'")
     run("report", "r.md")
-    for output in (run("stats").stdout, Path("r.md").read_text("utf-8")):
+    for output in (
+        *(run("stats", x).stdout for x in ("--brief", "--full")),
+        Path("r.md").read_text("utf-8"),
+    ):
         words = " ".join(output.split())
         assert f"The scores of llm are on a random sample of {votes} posts" in words
         assert "no vote on" not in words
@@ -205,6 +208,20 @@ def test_an_estimate_says_that_it_is_about_the_sample(run, ask, warning):
         project.audit(120)
     run("decide", "--from", write_csv("d.csv", HEADER[:4], [row[:4] for row in ROWS]), "--blind")
     assert "are about that sample" in warning(view="estimated")
+    assert not json.loads(run("stats", "--json").stdout)["estimated"]["fleiss"].get("warning")
+
+
+def test_a_sample_is_plain_on_each_label_of_a_set(run, ask, model):
+    run("question", "add", "target", "--labels", "a,b", "--multi")
+    sets = [[*row[:3], ("a", "a;b", "b")[row[1] % 3]] for row in ROWS]
+    file = write_csv("sets.csv", [*HEADER[:3], "expert"], sets)
+    run("import", file, "--question", "target", "--reference", "expert")
+    model.replies = {n: ("a", "a;b")[n % 2] for n in range(120)}
+    ask("--question", "target", "--sample", 30)
+    told = " ".join(run("stats", "--question", "target", "--brief").stdout.split())
+    assert ("random sample of 30 posts" in told, MISSING in told) == (True, False)
+    ask("--question", "target", "--limit", 5)
+    assert MISSING in run("stats", "--question", "target", "--json").stdout
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,15 @@ def test_each_prompt_counts_once_on_the_posts_that_it_was_tried_on(project, llm)
     assert tried("--db", "copy.db") == {"dev": (3, 0, 3, 3), "test": (4, 2, 5, 3)}
 
 
+def test_other_examples_make_another_prompt(project, llm):  # noqa: F811
+    for post, label in (("p1", "NOT"), ("p2", "HATE"), ("p3", "OFFN")):
+        command("decide", post, label)
+    for examples in (2, 3, 2):
+        keywords = {"split": "test", "limit": 1, "examples": examples, "refit": True}
+        project.infer(models={"llm": "api:m"}, yes=True, **keywords)
+    assert tried("--split", "test") == {"test": (4, 2, 5, 4)}
+
+
 def test_each_question_keeps_its_own_count_though_it_is_removed_and_added_again():
     add = ("question", "add", "kind", "--labels", "a,b", "--multi")
     command(*add)
