@@ -156,7 +156,12 @@ class Words:
         is_followed = np.append(start[1:] == end[:-1], False)
         first = np.arange(len(start))
         if wanted is not None:
-            first = first[np.isin(codes[start], [ord(word[0]) for word in wanted])]
+            may_start = np.zeros((256, 256), np.bool_)  # By the low bytes of two characters.
+            for word in wanted:
+                may_start[ord(word[0]) % 256, ord(word[1]) % 256 if word[1:] else slice(None)] = (
+                    True
+                )
+            first = first[may_start[codes[start] % 256, codes[start + 1] % 256]]
         # Alone, only an ideograph or a syllable of several characters can be a word.
         alone = first[(own[start[first]] == _HAN) | (end[first] - start[first] > 1)]
         yield start[alone], end[alone]

@@ -27,14 +27,23 @@ _LENGTH_CLASSES = len(_LENGTH_EDGES) + 1
 _NEARLY = 0.9
 
 
+def raises_odds(
+    errors: Ints | int, posts: Ints | int, all_errors: Ints | int, all_posts: int
+) -> Mask:
+    """Whether the odds of an error are `_LEAST_ODDS_RATIO` times as high with a feature."""
+    elsewhere = all_errors - errors
+    least = np.maximum(_LEAST_ODDS_RATIO * (posts - errors) * elsewhere, 1)
+    return np.asarray(errors * (all_posts - posts - elsewhere) >= least)
+
+
 def log_tail(errors: Ints, posts: Ints, all_errors: Ints | int, all_posts: int) -> Floats:
-    """The log of the exact test's p, or 0 where the odds ratio is under `_LEAST_ODDS_RATIO`.
+    """The log of the exact test's p, or 0 unless the feature `raises_odds`.
 
     scipy's hypergeometric tail is too slow for a million features, and underflows.
     """
     right, elsewhere = posts - errors, all_errors - errors
     cells = np.array([errors, right, elsewhere, all_posts - posts - elsewhere], dtype=np.float64)
-    is_raised = cells[0] * cells[3] >= np.maximum(_LEAST_ODDS_RATIO * cells[1] * cells[2], 1)
+    is_raised = raises_odds(errors, posts, all_errors, all_posts)
     a, b, c, d = cells[:, is_raised]
     margins = special.gammaln(np.array([a + b, c + d, a + c, b + d]) + 1).sum(axis=0)
     first = margins - special.gammaln(np.array([a, b, c, d, a + b + c + d]) + 1).sum(axis=0)

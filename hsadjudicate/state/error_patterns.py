@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hsadjudicate.agreement.counts import NO_LABEL, Ints, Labels, Mask
-from hsadjudicate.agreement.error_features import Tests, log_bound, one_by_one, posts_with_each
+from hsadjudicate.agreement.error_features import (
+    Tests,
+    log_bound,
+    one_by_one,
+    posts_with_each,
+    raises_odds,
+)
 from hsadjudicate.agreement.evidence import Floats
 from hsadjudicate.agreement.settled_columns import restates_model
 from hsadjudicate.report.error_patterns import ErrorPattern, FeatureKind
@@ -223,5 +229,6 @@ def find_error_patterns(
     except Abandoned:
         return []
     names = [state.raters[model].name for model in models]
-    raised = [x for x in gains if x.errors * x.base_posts > x.base_errors * x.posts]
+    # With the posts that were not tested, a row may show no more than the base rate.
+    raised = [x for x in gains if raises_odds(x.errors, x.posts, x.base_errors, x.base_posts)]
     return sorted(raised, key=lambda each: (names.index(each.model), -gains[each]))
