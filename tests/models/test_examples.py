@@ -212,11 +212,11 @@ def test_a_follow_up_set_is_scored_on_neither_its_own_examples_nor_its_parents(p
 
 
 def test_few_examples_mark_no_score_but_many_do_and_a_real_gap_still_does(project, ask):
-    project.import_files(write_csv("more.csv", HEADER, rows(range(40, 200))))
+    project.import_files(write_csv("more.csv", HEADER, rows(range(40, 100))))
     decide(project, range(24))
-    ask("few", examples=2)
+    ask("few", examples=1)
     assert "no vote" not in warnings(project)
-    ask("many", examples=3, split="test")
+    ask("many", examples=2, split="test")
     assert "no vote" not in warnings(project, split="test")
     assert MISSING in warnings(project)
     ask("many")
@@ -234,16 +234,16 @@ def test_a_sample_that_lacks_only_its_examples_is_still_a_random_sample(project,
 
 
 def test_an_estimate_is_marked_only_if_the_examples_took_many_of_its_answers(project, ask):
-    project.import_files(write_csv("more.csv", HEADER, rows(range(40, 200))))
+    project.import_files(write_csv("more.csv", HEADER, rows(range(40, 100))))
     project.audit(60, seed=0)
     audited = list(project.queue(audit=True).id.astype(int))
     for post in audited:
         project.decide(post, LABELS[post % 4])
-    ask("inside", examples=2)
+    ask("inside", examples=1)
     assert MANY in warnings(project, "estimated")
     assert "no vote" not in warnings(project)
-    decide(project, [n for n in range(40, 200) if n not in audited][:12])
-    ask("outside", examples=2)
+    decide(project, [n for n in range(40, 100) if n not in audited][:12])
+    ask("outside", examples=1)
     assert "no vote" not in warnings(project, "estimated", raters="outside")
 
 
@@ -261,3 +261,18 @@ def test_bad_options_are_refused_before_anything_is_sent(project, llm, keywords,
     with pytest.raises(InputError, match=message):
         project.infer(**{"models": "llm=api:m", "yes": True, **keywords})
     assert not llm.requests
+
+
+def test_the_alt_test_leaves_the_examples_out_and_is_marked_by_their_share_of_its_posts(
+    project, ask
+):
+    project.import_files(write_csv("more.csv", HEADER, rows(range(40, 100))))
+    votes = [["train", n, LABELS[n % 4], LABELS[n % 4]] for n in range(40, 80)]
+    file = write_csv("votes.csv", ["split", "id", "ana", "ben"], votes)
+    project.import_files(file, raters={"ana": "ana", "ben": "ben"})
+    decide(project, [40])
+    ask(examples=1)
+    tested = project.alt_test("llm", epsilon=0.2)
+    assert tested["posts"] == 39
+    assert MANY in str(tested["warnings"])
+    assert "no vote" not in warnings(project, raters="expert,llm")
