@@ -248,6 +248,18 @@ def rank_again(terminal: Terminal, done: int) -> tuple[float, list[float]]:
     return seconds, presses
 
 
+def search_patterns(terminal: Terminal, rng: np.random.Generator) -> tuple[list[float], float]:
+    """The times of decisions made while error patterns are sought, and that of quitting then."""
+    press(terminal, "P", "Searching for")
+    press(terminal, "\r", "goes on")
+    presses = decide_posts(terminal, 30, rng)
+    start = time.perf_counter()
+    terminal.type("q")
+    while terminal.process.poll() is None:
+        terminal.pause(0.01)
+    return presses, time.perf_counter() - start
+
+
 def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str, float]:
     imports, launches = [], []
     for _ in range(5):
@@ -283,6 +295,10 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
             searching = [press(terminal, "j", f"{edge} {row} of") for row in range(2, 10)]
             terminal.wait_for("The search is done")
         memory = peak_memory(terminal)
+        seeking, quitting = [np.nan], np.nan
+        if searching:
+            press(terminal, "\x1b", "d any status")
+            seeking, quitting = search_patterns(terminal, rng)
     return {
         "key press, median (ms)": 1000 * np.median(presses),
         "key press, p95 (ms)": 1000 * np.percentile(presses, 95),
@@ -294,6 +310,8 @@ def measure(db: Path, posts: int, keys: int, size: tuple[int, int]) -> dict[str,
         "  launch / imports": np.median(launches) / np.median(imports),
         "slowest filter change (s)": max(filters),
         "slowest key while searching (ms)": 1000 * max(searching, default=np.nan),
+        "key during error patterns, p95 (ms)": 1000 * np.percentile(seeking, 95),
+        "quitting during error patterns (s)": quitting,
         "learning the order again (s)": ranking,
         "slowest key meanwhile (ms)": 1000 * max(while_ranking, default=np.nan),
         "peak memory (MB)": memory,

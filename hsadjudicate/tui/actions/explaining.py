@@ -1,6 +1,7 @@
 """The key that finds what goes with the models' errors, and lists those posts."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from hsadjudicate.review.pattern_search import FoundPatterns
 
 _BEHIND = "The counts are from before the latest decisions."
+
+_GIVE_WAY_SECONDS = 0.1
+"""The search pauses at each key, which would else wait for the interpreter after every query."""
 
 
 @dataclass(eq=False)
@@ -51,8 +55,16 @@ class Explaining(Actions):
 
         async def run() -> "FoundPatterns":
             worker = get_current_worker()  # Textual cancels it on quitting too.
+            commands = self.screen.commands_run
+
+            def abandoned() -> bool:
+                nonlocal commands
+                while commands != (commands := self.screen.commands_run):
+                    time.sleep(_GIVE_WAY_SECONDS)
+                return worker.is_cancelled
+
             try:
-                return await asyncio.to_thread(find, lambda: worker.is_cancelled)
+                return await asyncio.to_thread(find, abandoned)
             finally:
                 if not worker.is_cancelled:
                     self.say(f"The search has ended. {self.keys['patterns']} shows its result.")
