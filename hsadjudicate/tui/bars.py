@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hsadjudicate.review.session import Session
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.mask import TextMask
-from hsadjudicate.tui.spans import Line, Span, cut, flow, width_of
+from hsadjudicate.tui.spans import Line, Span, cut, cut_error, flow, width_of
 
 _LISTS = {"queue": "queue", "2": "2-way", "3": "3-way", "all": "all posts"}
 _ORDERS = {
@@ -70,7 +70,7 @@ def filter_bar(session: Session, keys: Keys, mask: TextMask, width: int) -> list
     items += [_hint(keys, command, text) for command, text in shown.items() if text]
     if chosen.pattern:
         errors = chosen.pattern.errors
-        whose = f"errors of {cut(errors.model, 24)}, {cut(errors.error(), 36)}:"
+        whose = f"errors of {cut(errors.model, 24)}, {cut_error(errors, 36)}:"
         items += _hint(keys, "patterns", whose), [Span(errors.feature(mask.alone), "strong")]
     if session.scope.raters:
         items.append([Span(f"raters {', '.join(session.scope.raters)}")])

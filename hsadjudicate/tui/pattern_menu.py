@@ -18,13 +18,16 @@ from hsadjudicate.text import aligned, listed_some, one_line
 from hsadjudicate.tui.bindings import BINDINGS
 from hsadjudicate.tui.dialogs import Menu
 from hsadjudicate.tui.screen import LabellingScreen
-from hsadjudicate.tui.spans import cut, literal
+from hsadjudicate.tui.spans import cut, cut_error, literal, wrap
 
 _SEARCHING = "Searching for what goes with the models' errors…"
 _FRAME = 6
 """The cells that the dialog's border, padding and scroll bar take from a line."""
 _WIDEST = 120
-_NARROWEST_COLUMN = 8
+_NARROWEST_COLUMN = 11
+_OTHER_LINES = 8
+"""The border, title, header and hint, with the blank lines."""
+_FEWEST_ROWS = 4
 
 
 class SearchMenu(Menu[bool]):
@@ -59,7 +62,7 @@ def marked_models(
     for name, own in doubts.items():
         for reason in filter(None, (each.withheld for each in own)):
             left_out.setdefault(reason.removesuffix("."), {})[name] = None
-    notes += [f"Left out for {listed_some(x, 'and', 3)}: {why}." for why, x in left_out.items()]
+    notes[:0] = [f"Left out for {listed_some(x, 'and', 3)}: {why}." for why, x in left_out.items()]
     assert isinstance(marked, Bullets)
     return {x: y.removeprefix(x) for x, y in zip(names, marked.items, strict=True)}, notes
 
@@ -86,7 +89,8 @@ class PatternMenu(Menu[int]):
     ) -> None:
         self._patterns, self._marks, self._row = patterns, marks, row
         self._behind, self._mask = behind, behind.mask
-        below = [VerticalScroll(Static(literal("\n".join(notes))))] if notes else []
+        self._notes = "\n".join(notes)
+        below = [VerticalScroll(Static(literal(self._notes)))] if notes else []
         choices = [("", place) for place in range(len(patterns))]
         super().__init__(one_line(title), choices, False, *below)
 
@@ -98,24 +102,26 @@ class PatternMenu(Menu[int]):
         """The base rate's counts give way first, and then the widest column of words."""
         rows = [pattern_row([each], self._mask.alone, True) for each in self._patterns]
         rows = [list(map(one_line, row)) for row in [HEADER, *rows]]
-        marks = ["", *(self._marks[each.model] for each in self._patterns)]
-        room = width - 2 * (len(HEADER) - 1) - max(map(len, marks))
+        room = width - 2 * (len(HEADER) - 1) - max(map(len, self._marks.values()))
         if sum(_widths(rows)) > room:
             for row in rows[1:]:
                 row[-1] = row[-1].split()[-1]
         widths = _widths(rows)
         while sum(widths) > room and (widest := max(widths[:3])) > _NARROWEST_COLUMN:
             widths[widths.index(widest)] -= 1
-        for row, mark in zip(rows, marks, strict=True):
-            row[:3] = map(cut, row[:3], widths, [self._marks, (), ()])
-            row[0] += mark
+        model, error, feature, *_ = widths
+        for row, each in zip(rows[1:], self._patterns, strict=True):
+            name = cut(each.model, model, self._marks) + self._marks[each.model]
+            row[:3] = name, cut_error(each, error), cut(row[2], feature)
         return aligned(rows, range(3, len(widths)))
 
     def on_resize(self) -> None:
-        header, *lines = self._lines(min(self.app.size.width, _WIDEST) - _FRAME)
+        width = min(self.app.size.width, _WIDEST) - _FRAME
+        header, *lines = self._lines(width)
         self.query_one(".header", Static).update(literal(header))
         options = self.query_one(OptionList)
-        row = options.highlighted
+        room = self.app.size.height - _OTHER_LINES - len(wrap(self._notes, width))
+        options.styles.max_height, row = max(room, _FEWEST_ROWS), options.highlighted
         options.set_options(map(literal, lines))
         options.highlighted = row
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 from textual.content import Content
 
+from hsadjudicate.report.error_patterns import ErrorPattern
 from hsadjudicate.scheme import EMPTY_SET
 from hsadjudicate.text import one_line, shortened_apart, visible
 
@@ -70,6 +72,18 @@ def cut(name: str, width: int, among: Iterable[str] = ()) -> str:
     """A name in at most this many cells, with what tells it from those that it stands `among`."""
     short = shortened_apart([name, *among], width)[name] if len(name) > width else name
     return fit(short, width).rstrip()
+
+
+def cut_error(pattern: ErrorPattern, width: int) -> str:
+    """A pattern's kind of error. Its labels give way, and never the arrow between them."""
+    error, most = one_line(pattern.error()), width
+    while cell_len(error) > width and (most := most - 1) > 2:
+        short = partial(cut, width=most, among=[pattern.truth, pattern.said])
+        label = pattern.label and short(pattern.label)
+        error = replace(
+            pattern, label=label, truth=short(pattern.truth), said=short(pattern.said)
+        ).error()
+    return error
 
 
 def wrap(text: str, width: int, style: str = "", indent: str = "") -> list[Line]:

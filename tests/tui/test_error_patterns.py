@@ -8,10 +8,12 @@ from rich.cells import cell_len
 
 import hsadjudicate
 from hsadjudicate.errors import InputError
+from hsadjudicate.report.error_patterns import ErrorPattern
 from hsadjudicate.review import pattern_search
 from hsadjudicate.state.filters import ListedPattern, Order, Status
 from hsadjudicate.tui.bindings import Keys
 from hsadjudicate.tui.settings import Settings
+from hsadjudicate.tui.spans import cut_error
 from tests.questions import vote
 from tests.sample import DB, decided, make_project, write_csv
 
@@ -157,6 +159,12 @@ def test_no_search_starts_in_an_audit_or_a_shard_or_without_models():
         ]:
             with pytest.raises(InputError, match=why):
                 project.review(**keywords).pattern_finder()
+
+
+def test_long_labels_are_cut_on_both_sides_of_the_arrow():
+    errors = ErrorPattern("m", "not hateful at all", "仇恨言论很严重", None, "x", 9, 9, 99, 9)
+    assert cut_error(errors, 80) == "not hateful at all → 仇恨言论很严重"
+    assert cut_error(errors, 17) == "not…all → 仇恨言…"
 
 
 def found_by(session):

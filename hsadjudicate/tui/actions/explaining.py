@@ -20,8 +20,6 @@ from hsadjudicate.tui.summary import figures_of
 if TYPE_CHECKING:
     from hsadjudicate.review.pattern_search import FoundPatterns
 
-_BEHIND = "The counts are from before the latest decisions."
-
 _GIVE_WAY_SECONDS = 0.1
 """The search pauses at each key, which would else wait for the interpreter after every query."""
 
@@ -98,10 +96,11 @@ class Explaining(Actions):
             return
         search.is_seen = True
         models, notes = marked_models(found.patterns, found.doubts)
+        if search.log_revision != session.live.snapshot.log_revision:
+            notes.insert(0, "This is from before the latest decisions. Ask again to renew it.")
         if not found.patterns:
             was_searched = any(not x.withheld for each in found.doubts.values() for x in each)
             raise InputError(" ".join([NO_PATTERN, *notes] if was_searched else notes))
-        notes += [_BEHIND] if search.log_revision != session.live.snapshot.log_revision else []
         title = " · ".join(filter(None, [counted(len(found.patterns), "error pattern"), *about]))
         menu = PatternMenu(title, found.patterns, models, notes, self.screen, search.row)
         search.row = await self.ask(menu)
