@@ -25,6 +25,12 @@ _DRAWN_SINGLY = 200
 _FIRST_STREAM = 10_000  # Past those of the imaginary posts.
 
 
+def effective_clusters(sizes: Ints | Floats, alike: Floats) -> float:
+    """`alike` says how many clusters have each size."""
+    # Kish's number, from the squared shares, left too little for very unequal sizes.
+    return float((alike @ (sizes / (alike @ sizes)) ** 3) ** -0.5)
+
+
 @dataclass(frozen=True, eq=False)
 class _Kinds:
     """Clusters with the same `posts` in every column share a row. `alike` says how many do."""
@@ -80,9 +86,7 @@ class _Kinds:
         sizes = self.posts @ bearing
         if self.alike[sizes > 0].sum() < FEWEST_CLUSTERS:
             return None
-        # Kish's number, from the squared shares, left too little for very unequal sizes.
-        effective = float(self.alike @ (sizes / (self.alike @ sizes)) ** 3) ** -0.5
-        if effective < 2:
+        if (effective := effective_clusters(sizes, self.alike)) < 2:
             return None
         # The Bayesian bootstrap's variance of a mean of n is (n - 1) / (n + 1) of the unbiased one.
         return float(stdtrit(effective - 1, 0.975) / Z * np.sqrt((effective + 1) / (effective - 1)))
@@ -201,14 +205,14 @@ class ClusterBootstrap:
         point: Evidence,
         rows: Ints,
         kind: Ints,
-        terms: Floats,
+        terms: Floats | sparse.csr_array,
         agreement: Floats,
         with_prior: Callable[..., Evidence],
     ) -> Evidence:
         """`point`, to which these rows add the `terms` of their kind. `agreement` is by kind."""
         if point.n < FEWEST_CLUSTERS:
             return point
-        kinds = self._kinds.regrouped(rows, kind, len(terms))
+        kinds = self._kinds.regrouped(rows, kind, terms.shape[0])
         return _of_sums(kinds, point, sparse.csr_array(terms), agreement, with_prior)
 
     def tallies(self, point: Evidence, tallies: Ints, ordinal: bool) -> Evidence:

@@ -29,6 +29,12 @@ def _caveats(has_moved: bool) -> tuple[Caveat, ...]:
     return (MOVED,) if has_moved else ()
 
 
+def with_moved_marked(now: Figures, whole: Figures) -> Figures:
+    """For figures that no view holds. `whole` has the same with the excluded posts and raters."""
+    caveats = _caveats(bool(_has_moved(now, whole)))
+    return {key: figure.with_caveats(caveats) for key, figure in now.items()}
+
+
 @dataclass(frozen=True)
 class Moved:
     """Which figures of the original view have moved. Other views' figures follow them."""

@@ -47,11 +47,16 @@ class Measure:
     is_mean_of_labels: bool = False
     """Such a mean runs low where labels have few posts, which in a long list most do."""
 
+    @property
+    def least(self) -> float:
+        return 0.0 if self.scale in (Scale.PROPORTION, Scale.PERCENT) else -1.0
+
+    def formula_for(self, sums: Floats, **arguments: int) -> Callable[..., Floats]:
+        chosen = {"chosen": self.choice(sums)} if self.choice else {}
+        return partial(self.formula, **arguments, **chosen)
+
     def of(self, evidence: Evidence, **arguments: int) -> Statistic:
-        formula = partial(self.formula, **arguments)
-        if self.choice:
-            formula = partial(formula, chosen=self.choice(evidence.sums))
-        least = 0.0 if self.scale in (Scale.PROPORTION, Scale.PERCENT) else -1.0
+        formula, least = self.formula_for(evidence.sums, **arguments), self.least
         runs_low = self.is_mean_of_labels and isinstance(evidence, Condensed)
         found = evidence.measure(formula, self.undefined, (least, 1.0), self.is_ordinal or runs_low)
         if runs_low and two_raters.rarest(evidence.sums) < _FEWEST_PER_LABEL:

@@ -54,6 +54,10 @@ UNPAIRED_TICKS = (
     "the import had only each label's count of ticks, not who gave which labels together. Use each "
     "label's figures, or import each rater's own answers"
 )
+NO_APPLYING_LABELS = (
+    "a follow-up's probabilities have no “not applicable”, and with no reference the decisions "
+    "would choose their posts. Name a reference, or score them against the annotators' shares"
+)
 _ASK_THE_PARENT = "Run or import the parent question for them"
 UNASKED = (
     "“not applicable” counts here, which a rater with no vote on the parent question cannot have "
@@ -157,6 +161,10 @@ _MANY_EXAMPLES = Caveat(
     "{} has no vote on over 1% of these posts, which served as examples and may be the hard ones.",
     "Use fewer --examples, or take them from a split that is not scored, with --fit-split.",
 )
+_MISSING_PROBABILITIES = Caveat(
+    "{} has no probabilities on some of these posts, so their scores leave those out.",
+    "Publish their number too.",
+)
 _CHOSEN_PEOPLE = Caveat(
     "The votes seem to have chosen which posts went to {}.",
     "Measure agreement on a random sample, or leave them out with --raters.",
@@ -249,6 +257,10 @@ def _about(caveat: Caveat, names: Iterable[str]) -> tuple[Caveat, ...]:
 def missing_votes(models: Iterable[str]) -> tuple[Caveat, ...]:
     """For a figure that leaves out the posts on which these models have no vote."""
     return _about(_MISSING_VOTES, models)
+
+
+def missing_probabilities(models: Iterable[str]) -> tuple[Caveat, ...]:
+    return _about(_MISSING_PROBABILITIES, models)
 
 
 def of_truth(by_label: Iterable[float], posts: int) -> tuple[Caveat, ...]:

@@ -57,6 +57,12 @@ class Doubts(NamedTuple):
     def with_caveats(self, caveats: tuple[Caveat, ...]) -> "Doubts":
         return Doubts(self.withheld, tuple(dict.fromkeys(self.caveats + caveats)))
 
+    @classmethod
+    def worst(cls, parts: Iterable["Doubts"]) -> "Doubts":
+        """For a figure that is made from several."""
+        reasons, caveats = zip(cls(), *parts, strict=True)
+        return cls(next(filter(None, reasons), None)).with_caveats(sum(caveats, ()))
+
 
 @dataclass(frozen=True)
 class Statistic:

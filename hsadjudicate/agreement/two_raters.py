@@ -5,6 +5,7 @@ a column for each label of the second. Any further axes hold many tables at once
 bootstrap's. An undefined value is NaN. A formula that takes no `label` must also accept `Margins`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -120,7 +121,12 @@ def macro_f1(table: Table, chosen: NDArray[np.integer]) -> Floats:
     return np.asarray((2 * both / used).mean(axis=0))
 
 
+def against_each(table: Floats | list[Margins]) -> Sequence[Table]:
+    """From a table of the truth by two raters: that of the truth by each."""
+    return table if isinstance(table, list) else (table.sum(axis=2), table.sum(axis=1))
+
+
 def cohen_difference(table: Floats | list[Margins]) -> Floats:
-    """From a table of the truth by two raters: the first rater's kappa less the second's."""
-    first, second = table if isinstance(table, list) else (table.sum(axis=2), table.sum(axis=1))
+    """The first rater's kappa less the second's."""
+    first, second = against_each(table)
     return cohen(first) - cohen(second)

@@ -40,7 +40,14 @@ TASKS: dict[str, list[click.Command]] = {
         decide.rule,
         decide.guidelines,
     ],
-    "Measure": [stats.stats, stats.report, stats.alt_test, raters.raters, rounds.rounds],
+    "Measure": [
+        stats.stats,
+        stats.compare,
+        stats.report,
+        stats.alt_test,
+        raters.raters,
+        rounds.rounds,
+    ],
     "Share": [split.split, sharing.release, sharing.merge, sharing.backup],
 }
 

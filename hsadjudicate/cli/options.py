@@ -56,6 +56,13 @@ def db_or_demo(db: Path) -> Path:
 question_option = click.option("--question", metavar="NAME", help="Default: the first question.")
 questions_option = click.option("--question", metavar="NAME", help="Default: every question.")
 
+mask_option = click.option(
+    "--mask",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Mask the words in this file, one a line.",
+)
+
 as_option = click.option(
     "--as", "adjudicator", metavar="NAME", help="Who is deciding. Default: the login name."
 )

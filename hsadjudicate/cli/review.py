@@ -16,6 +16,7 @@ from hsadjudicate.cli.options import (
     db_or_demo,
     demo_path,
     filter_options,
+    mask_option,
     options_of,
     questions_option,
     scope_options,
@@ -31,12 +32,7 @@ def _comfort_options(command: Command) -> Command:
     return with_options(
         command,
         click.option("--theme", type=click.Choice(["dark", "light"]), help="Default: dark."),
-        click.option(
-            "--mask",
-            type=click.Path(path_type=Path),
-            metavar="FILE",
-            help="Mask the words in this file, one a line.",
-        ),
+        mask_option,
         click.option(
             "--break-every",
             type=Between(0, 1440),

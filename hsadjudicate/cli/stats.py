@@ -1,4 +1,4 @@
-"""The commands that give figures: `stats`, `report`, `alt-test` and `raters quality`."""
+"""The commands that give figures: `stats`, `compare`, `report`, `alt-test` and `raters quality`."""
 
 import json
 import sys
@@ -14,6 +14,7 @@ from hsadjudicate.cli.console import progress_bars, say, say_lines, terminal_wid
 from hsadjudicate.cli.next_step import tell_next_step
 from hsadjudicate.cli.options import (
     db_option,
+    mask_option,
     open_project,
     options_of,
     question_option,
@@ -23,6 +24,7 @@ from hsadjudicate.cli.options import (
 from hsadjudicate.report.document import Block
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.report.terminal import COLUMNS, lines_of
+from hsadjudicate.state.scope_options import ScopeOptions
 from hsadjudicate.text import counted
 
 
@@ -80,6 +82,36 @@ def stats(db: Path, brief: bool | None, as_data: bool, top: int, **keywords: Any
         brief = sys.stdout.isatty() and not asks_for_more
     width = min(terminal_width(), COLUMNS) if brief and not has_groups else terminal_width()
     _say_blocks(project, project.stats_tables(brief=brief, top=top, **keywords), width)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b", required=False)
+@db_option
+@question_option
+@options_of(ScopeOptions, "split", "where")
+@options_of(ReportOptions, "cluster")
+@click.option("--full", is_flag=True, help="Every interval and pattern, and not just one screen.")
+@mask_option
+@click.option("--json", "as_data", is_flag=True, help="Unrounded and unmasked.")
+def compare(db: Path, full: bool, mask: Path | None, as_data: bool, **keywords: Any) -> None:
+    """Say which of two models is better, and what goes with their errors.
+
+    Both are scored on the posts that they share, against the reference as corrected so far, or
+    else the final labels. Probabilities add AUC, the Brier score and calibration. With A alone, it
+    gives that model's scores and errors. A or B may also be an annotator.
+
+    \b
+    Example:
+      hsadjudicate compare bert llm --split test
+      hsadjudicate compare llm --full
+    """
+    project = open_project(db)
+    if as_data:
+        _say_json(project.compare(**keywords))
+        return
+    width = terminal_width() if full else min(terminal_width(), COLUMNS)
+    _say_blocks(project, project.compare_tables(full=full, mask=mask, **keywords), width)
 
 
 @click.command()

@@ -289,6 +289,8 @@ class Analysed:
     results: Results
     """Of a set, its `common` ones."""
     described: Mapping[str, ModelDescription]
+    compared: Sequence[str]
+    """How the models were compared."""
 
 
 def _asked(question: Question) -> str:
@@ -331,7 +333,7 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
             yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))
             yield from map(Verbatim, described[name].quotations)
         yield from _paragraphs(
-            once(_statistics(results)),
+            once([*_statistics(results), *part.compared]),
             [*_adjudication(store, state, scope, results), *once(_audit(results))],
             results.by_model_rule.method() if results.by_model_rule else (),
         )

@@ -12,7 +12,13 @@ from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.methods import Analysed, ModelDescription, methods
 from hsadjudicate.exporting.output import safe_output
 from hsadjudicate.report.document import Block, Chart, Heading, Paragraph, Quote
-from hsadjudicate.report.figures import HEAT_MAP_RATERS, draw, draw_groups, draw_labels
+from hsadjudicate.report.figures import (
+    HEAT_MAP_RATERS,
+    draw,
+    draw_groups,
+    draw_labels,
+    draw_reliability,
+)
 from hsadjudicate.report.marks import Stated, footnoted
 from hsadjudicate.report.options import ReportOptions
 from hsadjudicate.report.overview import Overview
@@ -21,6 +27,7 @@ from hsadjudicate.report.sections import CAVEATS
 from hsadjudicate.report.set_overview import SetOverview
 from hsadjudicate.report.set_sections import scores_plot
 from hsadjudicate.state.alt_test import gather_alt_tests
+from hsadjudicate.state.comparison import Comparing
 from hsadjudicate.state.filters import Filter
 from hsadjudicate.state.loading import as_snapshot
 from hsadjudicate.state.overview import gather_overview
@@ -106,6 +113,13 @@ class _Part:
             if (rounds := by_round.results.groups) and rounds.values > 1:
                 self._grouped.insert(0, by_round)
         self._alt_tests = gather_alt_tests(self.store, state, scope, options.epsilon)
+        comparing = Comparing(self.store, state, scope, options.cluster, named=number > 0)
+        self._models = comparing.section(options.top, self.overview.held_out)
+
+    def analysed(self, describe: Describe) -> Analysed:
+        compared = tuple(self._models.methods()) if self._models else ()
+        results, described = self.overview.results, describe(self.state.raters)
+        return Analysed(self.store, self.state, self.scope, results, described, compared)
 
     def _heading(self, text: str) -> Heading:
         return Heading(f"{text} ({self._name})" if self._number else text, level=1)
@@ -137,6 +151,11 @@ class _Part:
         if self._alt_tests:
             yield self._heading("Could a model replace the annotators?")
             yield from (block for test in self._alt_tests for block in test.blocks(options.top))
+        if self._models:
+            yield self._heading("Comparing the models")
+            yield from self._models.blocks(
+                draw_reliability, options.top, words=options.examples > 0
+            )
         splits = overview.splits if len(overview.splits) > 1 else ()
         for part in [scope, *(replace(scope, split=split) for split in splits)]:
             if part != scope:
@@ -165,10 +184,6 @@ def _blocks(
     if states[1:]:
         first += [Heading("Questions", level=1), table_of(store, states, scopes, options.cluster)]
     first += (block for part in parts for block in part.summary())
-    analysed = [
-        Analysed(x.store, x.state, x.scope, x.overview.results, describe(x.state.raters))
-        for x in parts
-    ]
     rest = [
         *(block for part in parts for block in part.groups()),
         Heading("Appendix", level=1, starts_page=True),
@@ -176,7 +191,7 @@ def _blocks(
             "The methods, then every figure in full: for all the posts, and for each split. A "
             "numbered dagger leads to a caveat, and these are listed at the end of the summary."
         ),
-        *methods(analysed),
+        *methods([part.analysed(describe) for part in parts]),
         *(block for part in parts for block in part.appendix()),
     ]
     return footnoted(first, rest, CAVEATS)

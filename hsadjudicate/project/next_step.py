@@ -14,6 +14,7 @@ from hsadjudicate.models.hypotheses import hypotheses
 from hsadjudicate.models.installation import lacking_libraries
 from hsadjudicate.models.panels import PANELS
 from hsadjudicate.project.annotation_steps import Annotation, Step
+from hsadjudicate.records import Role
 from hsadjudicate.review.deciding import adjudicator_name
 from hsadjudicate.state.assigned import can_be_handed_out
 from hsadjudicate.state.filters import Filter, Status
@@ -38,6 +39,7 @@ _SHARE = (*_SCOPE, "adjudicator", "shard", "overlap", "blind")
 _CARRIED = {
     **dict.fromkeys(["review", "demo", "queue", "decide", "export"], _SHARE),
     **dict.fromkeys(["stats", "report", "quality"], _SCOPE),
+    "compare": ("split", "where"),
     "alt-test": ("split", "where"),  # Its --raters would leave the model out.
 }
 """The options of a command that still hold for the next. Elsewhere these have other senses."""
@@ -174,6 +176,17 @@ def _report(store: Store, states: States, given: Given) -> NextStep | None:
     return NextStep("write up the agreement", words) if any(x.raters for x in states) else None
 
 
+def _compare(store: Store, states: States, given: Given) -> NextStep | None:
+    state, posts = states[0], {**given, "raters": None}
+    scope = Scope.of(raters=given.get("raters")).for_each(states)[0]
+    chosen = map(state.raters.__getitem__, scope.chosen(state))
+    models = [rater.name for rater in chosen if rater.role is Role.MODEL][:2]
+    if len(models) < 2 or any(name.startswith("-") for name in models):
+        return None
+    words = ("compare", *models, *_question(given), *Scope.words(posts))
+    return NextStep("see where two models differ", words)
+
+
 def _split(store: Store, states: States, given: Given) -> NextStep | None:
     is_due = len(states[0].splits) == 1 and states[0].has_final().any()
     words = ("split", "train=70", "dev=10", "test=20")
@@ -223,7 +236,8 @@ _AFTER: dict[str, Sequence[Rule]] = {
     "guidelines": (_PILOTED, *_USUALLY),
     "audit": (_answer_audit, _settle_conflicts, _report),
     "review": (_answer_audit, _settle_conflicts, _export),
-    "stats": (_PILOTED, _add_models, *_DECIDING, _report),
+    "stats": (_PILOTED, _add_models, *_DECIDING, _compare, _report),
+    "compare": (*_DECIDING, _report),
     "alt-test": (_report,),
     "export": (_report, *_DECIDING),
     "report": (*_DECIDING, _split, _release, _export),

@@ -83,6 +83,7 @@ if TYPE_CHECKING:
     from hsadjudicate.inference.training import TrainSummary
     from hsadjudicate.project.fetching import FetchSummary
     from hsadjudicate.report.alt_test import AltTestResults
+    from hsadjudicate.report.comparison import ModelComparison
     from hsadjudicate.report.quality import QualityResults
     from hsadjudicate.splitting.summary import SplitSummary
 
@@ -693,6 +694,40 @@ class Project:
         options = ReportOptions.take(keywords)
         with self._reading_questions(Scope.of(**keywords)) as (states, scopes):
             return write_report(self.store, states, as_path(out), scopes, options, describe_models)
+
+    @_takes_question
+    def compare(self, a: str, b: str | None = None, **keywords: Any) -> dict[str, Any]:
+        """One model's scores and errors, or two side by side, as `compare --json` gives them."""
+        return self._comparison(a, b, keywords).as_json()
+
+    @_takes_question
+    def compare_tables(
+        self,
+        a: str,
+        b: str | None = None,
+        *,
+        full: bool = False,
+        mask: PathName | None = None,
+        **keywords: Any,
+    ) -> list[Block]:
+        """What `compare` prints. It masks the words of the file `mask`, or else of the settings."""
+        from hsadjudicate.formats.settings_file import masked_words
+        from hsadjudicate.masking import WordMask
+        from hsadjudicate.report.comparison_text import in_full, one_screen
+
+        masked = WordMask(masked_words(None if mask is None else as_path(mask))).alone
+        found = self._comparison(a, b, keywords)
+        return in_full(found, masked) if full else one_screen(found, masked)
+
+    def _comparison(self, a: str, b: str | None, keywords: dict[str, Any]) -> "ModelComparison":
+        from hsadjudicate.state.comparison import Comparing
+
+        options, scope = ReportOptions.take(keywords, "cluster"), Scope.of(**keywords)
+        if scope.raters is not None:
+            raise InputError("`compare` takes no --raters, as it names its own.")
+        with self._reading_question(scope) as (state, scope):
+            comparing = Comparing(self.store, state, scope, options.cluster)
+            return comparing.comparison([a] if b is None else [a, b])
 
     @_takes_question
     def alt_test(self, model: str, *, epsilon: float, **keywords: Any) -> dict[str, Any]:

@@ -47,12 +47,12 @@ def model_rule_json(found: ModelLabelled | None) -> Json | None:
     }
 
 
-def _figures(figures: Figures) -> Json:
+def plain_figures(figures: Figures) -> Json:
     return {key: plain_statistic(figure) for key, figure in figures.items()}
 
 
 def _pair(pair: Pair, estimated: bool) -> Json:
-    others = _figures(pair.figures)
+    others = plain_figures(pair.figures)
     kappa = others.pop("cohen")
     confusion = _posts(pair.confusion, estimated)
     return {**kappa, "agreement": pair.agreement, "confusion": confusion, **others}
@@ -60,8 +60,8 @@ def _pair(pair: Pair, estimated: bool) -> Json:
 
 def _agreement(view: View, estimated: bool = False) -> Json:
     return {
-        **_figures(view.overall.figures),
-        "label_kappa": _figures(view.overall.by_label),
+        **plain_figures(view.overall.figures),
+        "label_kappa": plain_figures(view.overall.by_label),
         "warnings": [str(caveat) for caveat in view.caveats],
         "cohen": [
             {"a": a, "b": b, **_pair(pair, estimated)} for (a, b), pair in view.pairs.items()
@@ -84,7 +84,7 @@ def _scores(by_rater: Mapping[str, Score], estimated: bool) -> Json:
     return {
         **plain,
         "by_label": {
-            name: {label: _figures(figures) for label, figures in score.by_label.items()}
+            name: {label: plain_figures(figures) for label, figures in score.by_label.items()}
             for name, score in scores
         },
         "confusion": {name: _posts(score.confusion, estimated) for name, score in scores},
@@ -106,7 +106,7 @@ def _view(view: View, labels: tuple[str, ...], estimated: bool = False) -> Json:
         plain["reference_kappa"] = plain_statistic(view.reference_kappa)
         plain["reference_error"] = plain_statistic(view.reference_error)
     if view.prevalence:
-        plain["prevalence"] = _figures(view.prevalence)
+        plain["prevalence"] = plain_figures(view.prevalence)
     if view.where_it_applies:
         plain["where_it_applies"] = _scores(view.where_it_applies, estimated)
     if view.wrong_left:
@@ -190,7 +190,9 @@ def _comparisons(found: Comparisons | None) -> Json:
         }
         for change in found.changes
     ]
-    between = [{"a": a, "b": b, **_figures(figures)} for (a, b), figures in found.between.items()]
+    between = [
+        {"a": a, "b": b, **plain_figures(figures)} for (a, b), figures in found.between.items()
+    ]
     return {"changes": changes, "between": between}
 
 

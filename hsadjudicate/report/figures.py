@@ -1,7 +1,7 @@
 """A report's charts, as PNG for a page and PDF for a paper."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, replace
 from itertools import cycle
 
@@ -9,11 +9,14 @@ import numpy as np
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from hsadjudicate.agreement.evidence import Floats
+from hsadjudicate.agreement.probability_scores import Bin
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import View
+from hsadjudicate.report.comparison import OfProbabilities
 from hsadjudicate.report.document import Chart
 from hsadjudicate.report.group_section import Plot
 from hsadjudicate.report.marks import Stated
@@ -38,6 +41,7 @@ _COLOURS = [
     *("#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"),
     *("#f0e442", "#0072b2", "#999999", "#000000"),
 ]
+_LINE_COLOURS = ["#0072b2", *_COLOURS[1:6], _COLOURS[0], *_COLOURS[7:]]
 _MARKERS = "osD^v<>Ph"
 _SHADES = ["#d9d9d9", "#9ecae1", "#3182bd", "#08306b"]
 
@@ -192,14 +196,13 @@ def _by_group(plot: Plot) -> Canvas:
     panels = canvas.subplots(ncols=len(plot.panels), sharey=True, squeeze=False)[0]
     panels[0].set_yticks(range(len(names)), _legible(names, 2 * _LONGEST_NAME))
     panels[0].set_ylim(len(names) - 0.5, -0.5)
-    colours = ["#0072b2", *_COLOURS[1:6], _COLOURS[0], *_COLOURS[7:]]
     for axes, title, every in zip(panels, _legible(plot.panels), plot.panels.values(), strict=True):
         axes.set(xlim=(-0.03, 1.03), xticks=[0, 0.5, 1], xlabel=title)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", color=_SHADES[0])
         for row in range(0, len(names), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", zorder=0)
-        for rater, colour, marker in zip(range(raters), cycle(colours), cycle(_MARKERS)):
+        for rater, colour, marker in zip(range(raters), cycle(_LINE_COLOURS), cycle(_MARKERS)):
             shares = every[rater::raters]
             value, low, high = np.array([_span(share) for share in shares]).T
             rows = np.arange(len(names)) + 0.8 * ((rater + 0.5) / raters - 0.5)
@@ -235,6 +238,42 @@ def draw_labels(plot: Plot) -> Chart:
     key = "".join(f". {number} is {label}" for label, number in numbers.items())
     shares = [share for panel in plot.panels.values() for share in panel if share.caveats]
     return replace(chart, caption=Stated(chart.caption + key, *shares))
+
+
+def _reliability(panels: Mapping[str | None, Mapping[str, Sequence[Bin]]]) -> Canvas:
+    models = list(dict.fromkeys(name for bins in panels.values() for name in bins))
+    columns, side = min(len(panels), 4), 3.6 if len(panels) == 1 else 1.9
+    rows = -(-len(panels) // columns)
+    canvas = Canvas(figsize=(1.2 + side * columns, 0.8 + side * rows), layout="constrained")
+    looks = dict(zip(models, zip(cycle(_LINE_COLOURS), cycle(_MARKERS)), strict=False))
+    lowest = min(x.confidence for bins in panels.values() for own in bins.values() for x in own)
+    for place, (label, bins) in enumerate(panels.items(), 1):
+        axes = canvas.add_subplot(rows, columns, place)
+        axes.axline((0, 0), slope=1, color="#999999", linestyle="dashed", linewidth=0.8)
+        axes.set(xlim=(np.floor(10 * lowest) / 10 - 0.02, 1.02), ylim=(-0.03, 1.03))
+        axes.set_title(_legible([label or ""])[0], size=9)
+        for name, own in bins.items():
+            (posts, confidence, accuracy), (colour, marker) = np.array(own).T, looks[name]
+            axes.plot(confidence, accuracy, color=colour, linewidth=1)
+            areas = 4 + 60 * side * posts / posts.sum()
+            axes.scatter(confidence, accuracy, areas, colour, marker=marker, clip_on=False)
+    keys = [Line2D([], [], color=looks[x][0], marker=looks[x][1], linewidth=1) for x in models]
+    canvas.legend(keys, _legible(models), loc="outside upper center", ncols=min(len(models), 3))
+    canvas.supxlabel("Probability of the model's most probable label", size=9)
+    canvas.supylabel("How often that label is right", size=9)
+    return canvas
+
+
+def draw_reliability(found: OfProbabilities, number: int) -> Chart | None:
+    """A set has a panel for each label. `number` tells a report's charts apart."""
+    if not (parts := {label: part for label, part in found.on_labels.items() if part.bins}):
+        return None
+    caption = f"Reliability {found.on}. A mark's area is its bin's share of the posts, and a "
+    caption += "calibrated model follows the dashed line"
+    errors = [figures["ece"] for part in parts.values() for figures in part.scores.values()]
+    with style.context(["default", _STYLE]):
+        canvas = _reliability({label: part.bins for label, part in parts.items()})
+        return _chart(f"reliability-{number}", caption, canvas, errors)
 
 
 def draw(results: Results, among: View, raters: Sequence[str], prefix: str) -> dict[str, Chart]:

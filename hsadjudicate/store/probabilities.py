@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from hsadjudicate.store.cache import cache_folder
 from hsadjudicate.store.database import Store
+from hsadjudicate.store.posts import among
+from hsadjudicate.store.vote_choice import VoteChoice
 from hsadjudicate.text import text_hash
 
 CACHED_FROM = 100_000
@@ -31,13 +33,15 @@ def _numbers(lists: str) -> NDArray[np.float32]:
     return pd.read_csv(lines, header=None, dtype=np.float32).to_numpy(np.float32)
 
 
-def _read(store: Store, posts: int, labels: int) -> ByRater:
+def _read(store: Store, posts: int, labels: int, choice: VoteChoice | None = None) -> ByRater:
     found: ByRater = {}
     for start in range(0, posts, _STEP):
+        end = min(start + _STEP, posts)
+        votes, chosen = choice.table(store, among(range(start, end))) if choice else ("votes", [])
         keys, listed = store.execute(
-            """SELECT group_concat(post << 20 | rater), group_concat(probabilities)
-            FROM votes WHERE post >= ? AND post < ? AND probabilities IS NOT NULL""",
-            [start, min(start + _STEP, posts)],
+            f"""SELECT group_concat(post << 20 | rater), group_concat(probabilities)
+            FROM {votes} WHERE post >= ? AND post < ? AND probabilities IS NOT NULL""",
+            [*chosen, start, end],
         ).fetchone()
         if keys is None:
             continue
@@ -58,10 +62,12 @@ def _cache_file(store: Store) -> Path:
     return cache_folder(store.path) / f"probabilities-{text_hash(state)}-{store.question}.npz"
 
 
-def load_probabilities(store: Store, posts: int, labels: int) -> ByRater:
+def load_probabilities(
+    store: Store, posts: int, labels: int, choice: VoteChoice | None = None
+) -> ByRater:
     """Of the first `posts` posts. Call it while reading."""
-    if posts < CACHED_FROM:
-        return _read(store, posts, labels)
+    if posts < CACHED_FROM or choice:
+        return _read(store, posts, labels, choice)
     path = _cache_file(store)
     with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as saved:
         kept = {int(rater): saved[rater][:posts] for rater in saved}

@@ -75,6 +75,7 @@ def review_the_demo():
     assert len(run("queue --audit --db demo.db").stdout.splitlines()) > 10
     assert "toxicbert" in json.loads(run("stats --json --db demo.db").stdout)["raters"]
     run("raters quality --db demo.db")
+    assert "Kappa" in run("compare bert --db demo.db").stdout
     assert "two or more humans" in run("alt-test bert --epsilon 0.1 --db demo.db", code=2).stderr
     for report in ("report.md", "report.html"):
         run(f"report {report} --db demo.db")

@@ -111,7 +111,7 @@ def test_a_report_covers_each_split_and_view_with_the_figures_of_stats(run, undr
     import_study(run)
     decide(run, audit_order(run, 200))
     run("report", "r.md")
-    parts = Path("r.md").read_text(encoding="utf-8").split("\n## ")[4:]
+    parts = Path("r.md").read_text(encoding="utf-8").split("\n## ")[5:]
     for part, options in zip(parts, [[], ["--split=train"], ["--split=test"]], strict=True):
         found = json.loads(run("stats", "--json", *options).stdout)
         assert "From the vote of expert to the final label" in part
