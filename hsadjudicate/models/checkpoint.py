@@ -156,7 +156,7 @@ def _build(location: Location, config: Any) -> tuple[Any, bool, bool]:
     """
     names = config.architectures or [_CLASSIFIER]
     claimed = any(name.endswith(_CLASSIFIER) for name in names)
-    custom = not claimed and set(names).isdisjoint(dir(transformers))
+    custom = not claimed and set(names).isdisjoint(vars(transformers)["__all__"])  # dir() is slow.
     classifies = claimed or (
         custom and type(config) in transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
     )
