@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, Self
 
 import click
@@ -95,6 +96,7 @@ class Options:
     """The checked values of a set of flags, whether they were typed or passed from Python."""
 
     @classmethod
+    @cache
     def flags(cls) -> dict[str, Flag]:
         """By the field's name."""
         flags, heading = {}, ""

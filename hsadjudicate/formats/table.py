@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 
 from hsadjudicate.formats import limits
@@ -27,6 +28,7 @@ ABSENT: str = _Absent()
 """The empty cell for a key that an object lacks. `is` tells it from an answer left blank."""
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """A column's name without case, spaces, underscores or hyphens."""
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", fold(name))
