@@ -5,6 +5,7 @@ millisecond on a busy machine. SIGALRM's default action ends it as SIGKILL does:
 runs again. It keeps its position in shared memory, so the side is observed and not assumed.
 """
 
+import gc
 import json
 import mmap
 import os
@@ -128,6 +129,7 @@ def cast_vote(answer):
 
 def preload():
     """So that the kills fall in our code, and not in Python's imports."""
+    gc.disable()  # Each fork is short-lived, and a collection would copy all of its pages.
     import_module("hsadjudicate.project.project")
     import_module("hsadjudicate.importing.files")
 

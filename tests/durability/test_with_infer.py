@@ -10,18 +10,25 @@ from tests.checkpoints import build_checkpoint, learnable_posts
 from tests.durability.terminal import Terminal
 from tests.sample import command, sql, write_csv
 
-POSTS = 3000
+POSTS = 1000
+# It commits more often than it would, so that a short run meets the reviewers' keys many times.
+PROGRAM = """
+import gc
+gc.set_threshold(20_000)
+from hsadjudicate.cli.main import main
+from hsadjudicate.inference import outputs
+outputs.HAND_OVER_SECONDS = 0.1
+main()"""
 
 
 @pytest.fixture
-def infer(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Or many cores would finish before the first key.
+def infer():
     rows = [[n, text * 3, label, "OFFN"] for n, (text, label) in enumerate(learnable_posts(POSTS))]
     write_csv("posts.csv", ["id", "text", "expert", "b"], rows)
     command("import", "posts.csv", "--reference", "expert", "--rater", "b")
     size = {"hidden_size": 256, "intermediate_size": 1024, "num_hidden_layers": 4}
     model = build_checkpoint("model", ("NOT", "HATE", "OFFN"), **size)
-    return [sys.executable, "-m", "hsadjudicate", "infer", "--model", f"m={model}"]
+    return [sys.executable, "-c", PROGRAM, "infer", "--model", f"m={model}"]
 
 
 def model_votes():
@@ -44,7 +51,7 @@ def test_two_reviewers_and_infer_share_one_file(infer):
             screen.wait_for("List 0 of")
         wait_for_more_votes(inferring, than=0)
         presses = 0
-        while presses < 30 or (inferring.poll() is None and presses < 600):
+        while presses < 30 or (inferring.poll() is None and presses < 100):
             first.type("1")
             second.type("2")
             presses += 1

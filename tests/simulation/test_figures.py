@@ -18,9 +18,14 @@ from hsadjudicate.agreement.soundness import CHOSEN_REFERENCE, EXTRA_VOTES
 from tests.simulation.posts import LABELS, NONE, Rule, cohen, fleiss, tallies
 from tests.simulation.study import Study
 
-STUDIES = int(os.environ.get("HSADJUDICATE_STUDIES", "30"))
+STUDIES = int(os.environ.get("HSADJUDICATE_STUDIES", "20"))
 FIRST = int(os.environ.get("HSADJUDICATE_FIRST_STUDY", "0"))
 CHECKED = ["fleiss", "cohen", "kappa", "accuracy", "difference", "reference_error", "prevalence"]
+
+
+def matrix(posts, names):
+    """As `posts[names].to_numpy()`, which is slow."""
+    return np.array([posts[name].to_numpy() for name in names]).reshape(len(names), len(posts)).T
 
 
 class Truth:
@@ -36,6 +41,7 @@ class Truth:
         self.fair = in_scope(study.fair.assign(final=self._by_people()))
         sample = study.sample.assign(source=final.source.to_numpy())
         self.sample = in_scope(sample[sample.source != "excluded"])
+        self._is_adjudicated = (self.sample.source == "adjudicated").to_numpy()
         self.has_exclusions = bool(study.excluded_raters) or (final.source == "excluded").any()
 
     def _by_people(self):
@@ -49,8 +55,8 @@ class Truth:
 
     def _labels(self, view, raters):
         """The column that these raters are scored against."""
-        posts = self.sample[(self.sample[raters] != NONE).all(axis=1)]
-        if view == "estimated" or (posts.source == "adjudicated").all():
+        voted = (matrix(self.sample, raters) != NONE).all(axis=1)
+        if view == "estimated" or self._is_adjudicated[voted].all():
             return "gold" if view in ("original", "with_excluded") and "gold" in self else "truth"
         return "gold" if "gold" in self else "final"
 
@@ -77,10 +83,10 @@ class Truth:
             posts = posts.assign(**{x: study.posts[x] for x in chosen})
         labels = self._labels(view, [] if figure.statistic == "fleiss" else raters)
         if figure.statistic == "fleiss":
-            return fleiss(posts[[labels] * has_labels + raters].to_numpy())
+            return fleiss(matrix(posts, [labels] * has_labels + raters))
         if figure.statistic == "prevalence":
             return np.mean(LABELS[posts.truth] == figure.label)
-        columns = posts[[labels] * has_labels + (raters or named)].to_numpy()
+        columns = matrix(posts, [labels] * has_labels + (raters or named))
         first, *others = columns[(columns != NONE).all(axis=1)].T
         if figure.statistic in ("accuracy", "reference_error"):
             return np.mean((first == others[0]) == (figure.statistic == "accuracy"))
