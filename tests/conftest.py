@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,20 @@ from hsadjudicate.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+# Tests' arrays are small, so a library's threads would only spin. Child processes inherit this.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+def pytest_collection():
+    """Importing the tests makes a million lasting objects, which the collector need never visit."""
+    gc.disable()
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +40,13 @@ def own_folder(tmp_path, monkeypatch, request):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("COLUMNS", "1000")
     monkeypatch.setenv("LOGNAME", "ann1")
+
+
+@pytest.fixture(autouse=True)
+def charts(monkeypatch, request):
+    """Charts are built, but saving them takes most of a report's time, so their files are empty."""
+    if not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("hsadjudicate.report.figures._saved", lambda *_: b"")
 
 
 @pytest.fixture

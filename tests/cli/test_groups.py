@@ -155,6 +155,7 @@ def test_the_data_frame_gains_a_group_column(run):
     assert "group" not in plain
 
 
+@pytest.mark.pictures
 def test_the_report_has_the_table_and_its_plot(run):
     import_groups(run)
     run("report", "out.html", "--by=target", "--split=test")

@@ -31,6 +31,7 @@ def output(monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+@pytest.mark.pictures
 def test_redirected_output_is_utf8_whatever_the_system_prefers(output, encoding):
     Path("posts.csv").write_text(f"id,text,{NAME},b\n1,{NAME},hate,NOT\n2,y,NOT,NOT\n", "utf-8")
     for arguments in (

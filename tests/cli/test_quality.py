@@ -99,6 +99,7 @@ def test_alone_is_refused_where_it_cannot_work(run, arguments, message):
     assert message in run(*arguments, code=2).stderr
 
 
+@pytest.mark.pictures
 def test_a_crowd_is_summarised_in_print_and_whole_in_the_json():
     make_crowd()
     command("report", "report.md", "--top", 5)

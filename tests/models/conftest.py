@@ -39,8 +39,11 @@ def nli(tmp_path_factory):
 
 
 @pytest.fixture
-def llm(monkeypatch):
+def llm(monkeypatch, tmp_path):
     """A loopback server for `api:` raters."""
+    # It speaks plain HTTP, and each client would read all of the system's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with LoopbackLlm() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)

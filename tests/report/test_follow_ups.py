@@ -178,6 +178,7 @@ def test_messages_name_the_question_that_they_are_about(run):
         assert "This is about label" in said(run(*command))
 
 
+@pytest.mark.pictures
 def test_a_label_that_the_font_lacks_is_named_in_the_charts_caption(run):
     project = make_posts(4)
     project.add_question("topic", ["race", "女性"], multi=True)

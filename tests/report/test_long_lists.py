@@ -37,6 +37,7 @@ def test_the_learned_order_finds_wrong_labels_sooner_than_the_plain_one(study):
     assert ours < 0.95 * plain
 
 
+@pytest.mark.pictures
 def test_no_table_or_chart_has_a_column_or_a_colour_for_each_label(study, run):
     project, table, _ = study
     blocks = [*project.stats_tables(), *project.stats_tables(by="thread")]

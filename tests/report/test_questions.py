@@ -439,6 +439,7 @@ def test_a_set_of_64_labels_has_a_row_for_each_within_80_columns(run):
     assert max(map(len, lines)) <= 80
 
 
+@pytest.mark.pictures
 def test_a_report_covers_every_question_with_its_own_figures(run):
     make_study()
     run("report", "all.md", "--examples", 1)

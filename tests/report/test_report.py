@@ -73,6 +73,7 @@ def test_latex_compiles_with_hostile_text_and_any_character():
     assert done.returncode == 0, re.findall(rb"^!.*", done.stdout, re.MULTILINE)
 
 
+@pytest.mark.pictures
 def test_html_is_self_contained_and_its_figures_are_saved_for_a_paper(run):
     import_study(run, names=("50% & $x_1$", "_中\\frac", "<script>"))
     run("report", "My report.html", "--split", "test")
@@ -86,6 +87,7 @@ def test_html_is_self_contained_and_its_figures_are_saved_for_a_paper(run):
         assert (folder / f"split-test-{subject}.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.pictures
 def test_charts_show_the_figures_of_the_tables(run, monkeypatch):
     import_study(run)
     canvases = []
@@ -165,6 +167,7 @@ def test_posts_with_no_votes_make_a_report_with_no_figures(run):
     assert not Path("r-figures").exists()
 
 
+@pytest.mark.pictures
 def test_a_failed_report_leaves_earlier_files_as_they_were(run, monkeypatch):
     import_study(run)
     monkeypatch.setattr(figures, "_saved", lambda *_: b"new")

@@ -177,6 +177,7 @@ def test_two_of_five_annotators_with_unfinished_sheets_are_seldom_marked():
     assert np.mean(marked) < 0.08  # Each of the whole, two rounds and their posts is checked.
 
 
+@pytest.mark.pictures
 def test_plain_stats_and_the_report_tell_of_the_rounds(rounds, monkeypatch):
     monkeypatch.setattr("hsadjudicate.exporting.reports._figures", lambda *_: {})  # They are slow.
     line = "Of a rater's votes in several rounds, the latest counts."
