@@ -20,6 +20,7 @@ import tempfile
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from tabulate import tabulate
@@ -120,18 +121,22 @@ def count_false_alarms(folder: Path, corpus: Path, shuffles: int) -> None:
     import hsadjudicate
     from hsadjudicate.state.error_patterns import find_error_patterns
     from hsadjudicate.state.loading import load_state
+    from hsadjudicate.state.post_features import PostFeatures
 
     measure(folder, "hsadjudicate", "fetch", "hasoc2019", f"--from={corpus.resolve()}", "--db=h.db")
     with hsadjudicate.open(folder / "h.db") as project:
         state, rng, alarms = load_state(project.store), np.random.default_rng(0), 0
         truth, posts = state.truth(), np.arange(len(state))
         models = [state.rater_number(name) for name in ("bert", "toxicbert")]
+        # No model's vote goes into them, and reading them is most of a run.
+        features = PostFeatures(project.store, state, posts, lambda: False)
         for _ in range(shuffles):
             pattern = state.pattern.copy()
             for label in np.unique(truth):
                 pattern[truth == label] = rng.permutation(pattern[truth == label])
             shuffled = replace(state, pattern=pattern)
-            alarms += bool(find_error_patterns(project.store, shuffled, posts, models))
+            with patch("hsadjudicate.state.error_patterns.PostFeatures", return_value=features):
+                alarms += bool(find_error_patterns(project.store, shuffled, posts, models))
     print(f"{alarms} of {shuffles:,} shuffles listed anything ({alarms / shuffles:.1%}).")
 
 

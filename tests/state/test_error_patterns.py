@@ -144,9 +144,9 @@ def test_a_columns_value_is_listed_unless_it_restates_the_models_vote(project):
 def test_a_word_whose_row_would_show_about_the_base_rate_is_not_listed(project):
     frame = study()
     frame.loc[EVERY % 20 // 3 == 2, "bert"] = "HATE"
-    frame.loc[EVERY % 20 // 3 == 1, ["text", "bert"]] = ["zebra again", "NOT"]
+    frame.loc[EVERY % 20 // 2 == 1, ["text", "bert"]] = ["zebra again", "NOT"]
     assert find(project, frame) == []
-    assert features(find(project, posts=EVERY[EVERY % 20 // 3 != 1])) == ['"zebra"']
+    assert features(find(project, posts=EVERY[EVERY % 20 // 2 != 1])) == ['"zebra"']
 
 
 def test_a_test_that_the_model_always_fails_is_not_taken_for_its_vote(project):
