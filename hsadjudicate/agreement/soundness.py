@@ -237,13 +237,14 @@ class Sampled:
 
 
 class ExampleGap(NamedTuple):
-    """The `posts` that a model's scores lack as they are its examples, and the `scored` ones."""
+    """A model's example `posts` in scope, and its `votes`, of which so many are `scored`."""
 
     posts: int
+    votes: int
     scored: int
 
-    def is_wide(self, most_scored: float) -> bool:
-        return self.posts > _FEW_EXAMPLES * (self.posts + min(self.scored, most_scored))
+    def is_wide(self, others: float) -> bool:
+        return self.posts > _FEW_EXAMPLES * (self.posts + others)
 
 
 def _adjudicated(origins: Sequence[int]) -> int:
@@ -322,11 +323,11 @@ class Soundness:
         for name in models:
             if name not in exempt:
                 caveats += missing_votes([name]) + self._learned(name, self.tuned.get(name))
-            elif name in self.examples and self.examples[name].is_wide(posts):
+            elif (gap := self.examples.get(name)) and gap.is_wide(min(gap.scored, posts)):
                 caveats += _about(_MANY_EXAMPLES, [name])
         return caveats
 
-    def of_gaps_in_estimate(self, models: Iterable[str], kept: float = 0) -> tuple[Caveat, ...]:
+    def of_gaps_in_estimate(self, models: Iterable[str], kept: float) -> tuple[Caveat, ...]:
         """The audit's intervals are about the posts that a model voted on, and vanish on those.
 
         `kept` is the share of the audit's answers that the figure is on.
@@ -335,9 +336,9 @@ class Soundness:
         for name in models:
             if name in self.sampled.of_all:
                 caveats += _about(_SAMPLE_ONLY, [name])
-            elif name not in self.not_asked or name not in self.examples:
+            elif name not in self.not_asked or not (gap := self.examples.get(name)):
                 caveats += missing_votes([name])
-            elif kept < 1 - _FEW_EXAMPLES or self.examples[name].is_wide(inf):
+            elif kept < 1 - _FEW_EXAMPLES or gap.is_wide(gap.votes):
                 caveats += _about(_MANY_EXAMPLES, [name])
         return caveats
 

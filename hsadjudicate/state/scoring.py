@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -153,15 +153,17 @@ class Scoring:
             return None
         (answers, view), counts = self._audit, self._audit[0].counts
         numbers = _numbers(counts, names)
-        doubts = _doubts(view, counts, names, counts.soundness.of_gaps_in_estimate)
         votes, cast = answers.votes, tables.distribution(counts)[numbers]
         said = [tables.where_all_voted(votes.column(n), votes, numbers) for n in numbers]
+        joint, every = answers.against(*said), answers.against(answers.answer)
+        of_gaps = partial(counts.soundness.of_gaps_in_estimate, kept=joint.n / max(every.n, 1))
+        doubts = _doubts(view, counts, names, of_gaps)
         scores = {
             name: answers.score(answers.against(column), own).under(doubts[name]).figures
             for name, column, own in zip(names, said, cast, strict=True)
         }
         lacking = dict(zip(names, (counts.posts - cast.sum(axis=1)).tolist(), strict=True))
-        return Compared.of(answers.against(*said), scores, lacking)
+        return Compared.of(joint, scores, lacking)
 
     def _where_given(
         self, stored: Mapping[str, Shares], posts: Mask, doubts: Mapping[str, Doubts]
@@ -198,7 +200,8 @@ class Scoring:
         tallies = votes.tallies(len(snapshot.scheme.labels))
         due = self.scope.mask(snapshot) & (tallies.sum(axis=1) > 0)[snapshot.pattern]
         voted = {name: self.said(name) != NO_LABEL for name in models}
-        caveats = soundness.of_gaps(name for name in models if not voted[name][due].all())
+        lacking = (name for name in models if not voted[name][due].all())
+        caveats = soundness.of_gaps(lacking, posts=int(due.sum()))
         caveats += LiveCounts(people, max_pairs=0, max_people=0).moved.on_overall
         doubts = {
             name: soundness.of_majority(raters[name], people.raters).with_caveats(caveats)

@@ -231,7 +231,7 @@ class Snapshot(QuestionState):
                     examples = examples[self.samples.drew(examples)]
                 voted = posts[(self.patterns.column(number) != NO_LABEL)[self.pattern[posts]]]
                 scored = int(np.count_nonzero(self.truth(voted) != NO_LABEL))
-                yield rater.name, ExampleGap(len(examples), scored or len(voted))
+                yield rater.name, ExampleGap(len(examples), len(voted), scored or len(voted))
 
     def due(self, posts: Ints, model: int) -> Ints:
         """Those on which a model's vote is due: no example, nor a follow-up that it closed."""

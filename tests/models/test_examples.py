@@ -245,6 +245,9 @@ def test_an_estimate_is_marked_only_if_the_examples_took_many_of_its_answers(pro
     decide(project, [n for n in range(40, 100) if n not in audited][:12])
     ask("outside", examples=1)
     assert "no vote" not in warnings(project, "estimated", raters="outside")
+    project.set_reference(None)  # The scores then rest on the audit.
+    assert "warning" not in project.compare("outside")["models"]["outside"]["accuracy"]
+    assert MANY in project.compare("inside", "outside")["difference"]["accuracy"]["warning"]
 
 
 @pytest.mark.parametrize(
@@ -276,3 +279,13 @@ def test_the_alt_test_leaves_the_examples_out_and_is_marked_by_their_share_of_it
     assert tested["posts"] == 39
     assert MANY in str(tested["warnings"])
     assert "no vote" not in warnings(project, raters="expert,llm")
+
+
+def test_compare_leaves_the_examples_and_their_copies_out_for_both_models(project, ask):
+    project.import_files(write_csv("a.csv", HEADER, [["test", 50, f"RT {text(2)}", "HATE"]]))
+    decide(project, [2])
+    ask("plain", split="test")
+    ask("few", reply=lambda post: "HATE", split="test", examples=1)
+    compared = project.compare("plain", "few", split="test")
+    assert (compared["posts"], compared["fixed"], compared["broken"]) == (8, 2, 4)
+    assert MANY in compared["difference"]["accuracy"]["warning"]
