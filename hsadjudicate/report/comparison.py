@@ -1,7 +1,7 @@
 """What `compare` finds, and its JSON. Scripts rely on these keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from hsadjudicate.agreement.paired import Compared
@@ -11,6 +11,7 @@ from hsadjudicate.agreement.view import Figures
 from hsadjudicate.report.as_json import Json, plain_figures
 from hsadjudicate.report.error_patterns import ErrorPattern
 from hsadjudicate.report.results import Clustering
+from hsadjudicate.report.tried import Tried
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ class ModelComparison:
     probabilities: OfProbabilities
     errors: ErrorsFound
     clustering: Clustering | None
+    tried: Tried
+    """On the scored posts."""
 
     def as_json(self) -> Json:
         labels, of = self.labels, self.probabilities.of
@@ -113,6 +116,7 @@ class ModelComparison:
             **_as_json(labels.overall, of(None)),
             "patterns": list(self.errors.as_json()),
             **({"members": members} if members else {}),
+            "tried": asdict(self.tried),
             "view": labels.on.view,
             "clusters": self.clustering and self.clustering.clusters,
         }

@@ -17,6 +17,7 @@ from hsadjudicate.text import counted, listed, listed_some, shortened_apart
 
 _IN_WORDS = {"kappa": "kappa", "accuracy": "accuracy", "macro_f1": "macro-F1"}
 _LOWER_IS_BETTER = ("brier", "ece", "soft_brier", "cross_entropy")
+_THE_REST = "--full gives the rest"
 _LINES = 22
 """Of a terminal's 24. The next step and the prompt take the others."""
 _FEWEST_PATTERNS, _LONGEST_NAME = 2, 12
@@ -111,8 +112,10 @@ def _notes(comparison: ModelComparison, figures: Together, *, brief: bool) -> It
     if brief:
         given = {x for own in figures.scores.values() for x in own if own[x].value is not None}
         first = next((TITLES[key] for key in _LOWER_IS_BETTER if key in given), None)
-        yield f"{f'From {first} down, lower is better. ' if first else ''}--full gives the rest."
+        order = f"From {first} down, lower is better. " if first else ""
+        yield order + (comparison.tried.caution or f"{_THE_REST}.")
         return
+    yield from filter(None, [comparison.tried.caution])
     yield shared.OF_SETS if labels.members else BASELINE
     yield from [shared.ON_LABELS] if has_scores else []
     yield from [shared.ON_SHARES] if probabilities.on_shares else []
@@ -135,8 +138,9 @@ def _figures(comparison: ModelComparison, *, brief: bool) -> Iterator[Block]:
 def one_screen(comparison: ModelComparison, mask: Callable[[str], str]) -> list[Block]:
     """With as many patterns as there is room for."""
     figures = list(_figures(comparison, brief=True))
+    rest = f". {_THE_REST}" if comparison.tried.caution else ""  # The caution has taken its place.
     for most in range(_LINES, _FEWEST_PATTERNS - 1, -1):
-        errors = error_blocks(comparison.errors, words=True, mask=mask, most=most)
+        errors = error_blocks(comparison.errors, words=True, mask=mask, most=most, place=rest)
         blocks = footnoted([*figures, *errors])
         if len(list(lines_of(blocks, COLUMNS))) <= _LINES:
             break

@@ -25,6 +25,15 @@ class Tried:
         ways = f", in {self.combinations:,} combinations" if has_several else ""
         return f"{'at least ' if self.is_lower_bound else ''}{what} {verb} tried{ways}"
 
+    @property
+    def caution(self) -> str | None:
+        """For an output that shows some models, and not all that were tried."""
+        if not 0 < self.shown < self.combinations:
+            return None
+        many = f"{'At least ' if self.is_lower_bound else ''}{self.combinations:,}"
+        what = "models or prompts" if self.prompts else "models"
+        return f"{many} {what} were tried, so the best may be lucky."
+
 
 def tried_sentence(
     by_split: Mapping[str, Tried], public: Callable[[str], str] = str

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from hsadjudicate.agreement.counts import NO_LABEL
+from hsadjudicate.agreement.counts import NO_LABEL, Ints
 from hsadjudicate.agreement.paired import Compared
 from hsadjudicate.agreement.probability_scores import Shares
 from hsadjudicate.agreement.statistic import Doubts
@@ -29,6 +29,7 @@ from hsadjudicate.state.scope import Scope
 from hsadjudicate.state.scoring import Names, Scoring, whole_sets
 from hsadjudicate.state.sets import SetSnapshot, members_of
 from hsadjudicate.state.statistics import caption_of, clusters_of, grouping_column
+from hsadjudicate.state.tried import Tries
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.probabilities import ByRater, load_probabilities
 
@@ -124,12 +125,15 @@ class Comparing:
         on = self._on("original" if self._state.follow_up else "resolved")
         return OfProbabilities(on, on_labels, on_shares)
 
+    def _shared(self, names: Names) -> Ints:
+        return np.flatnonzero(np.logical_or.reduce([each.shared(names) for each in self._resolved]))
+
     def errors(self, names: Names, shared_by: Names = ()) -> ErrorsFound:
         """Of those whose score is not withheld, on the posts that are `shared_by` some raters."""
         vars(self).pop("_probabilities", None)  # The search needs the room.
         state, every = self._state, self._resolved
         doubts = {x: Doubts.worst(y.doubts([x, *shared_by])[x] for y in every) for x in names}
-        posts = np.flatnonzero(np.logical_or.reduce([each.shared(shared_by) for each in every]))
+        posts = self._shared(shared_by)
         raters = [state.rater_number(name) for name in names if not doubts[name].withheld]
         patterns = (
             find_error_patterns(self._store, state, posts, raters, every[0].clusters)
@@ -155,7 +159,8 @@ class Comparing:
         """Of one or two raters."""
         self._require_scored(names)
         found = self.of_labels(names), self.of_probabilities(names), self.errors(names, names)
-        return ModelComparison(*found, self.clustering)
+        tried = Tries(self._store, self._state, names).on(self._shared(names))
+        return ModelComparison(*found, self.clustering, tried)
 
     def _models(self, most: int) -> list[str]:
         """The first chosen ones that voted on some post in scope."""

@@ -101,6 +101,24 @@ def test_each_question_keeps_its_own_count_though_it_is_removed_and_added_again(
     assert tried("--question", "kind") == {"dev": (2, 0, 2, 0)}
 
 
+def test_compare_says_when_more_was_tried_on_its_posts_than_it_shows():
+    def told(*words):
+        return " ".join(command("compare", *words).split())
+
+    command("question", "add", "kind", "--labels", "a,b")
+    for name, labels in {"x": "aabbab", "y": "abbbab", "z": ["", "", "", *"aaa"]}.items():
+        predictions(name, labels, "--question", "kind")
+    rows = [[split, f"p{n + 1}", "ab"[n % 2]] for n, split in enumerate(SPLITS)]
+    file = write_csv("expert.csv", ["split", "id", "expert"], rows)
+    command("import", file, "--question", "kind", "--reference", "expert")
+    command("raters", "remove", "z", "--yes")
+    pair = ("x", "y", "--question", "kind")
+    for length in ([], ["--full"]):
+        assert "3 models were tried" in told(*pair, "--split", "test", *length)
+    assert "were tried" not in told(*pair, "--split", "dev")
+    assert json.loads(told(*pair, "--json"))["tried"]["combinations"] == 3
+
+
 def test_an_earlier_releases_project_gives_a_lower_bound():
     def is_lower_bound(*options):
         found = json.loads(command("stats", "--json", *options))["tried"]
