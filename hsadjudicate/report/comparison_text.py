@@ -99,6 +99,8 @@ def _table(caption: str, found: Compared, figures: Together, *, brief: bool) -> 
     table = [["", *names, "Baseline", "n"], *rows]
     if all(row[-1] == f"{found.posts:,}" for row in rows):
         table = [row[:-1] for row in table]
+    if not figures.baseline:
+        table = [[*row[: len(names) + 1], *row[len(names) + 2 :]] for row in table]
     return PrintedTable(caption, table[0], table[1:])
 
 
@@ -112,6 +114,8 @@ def _notes(comparison: ModelComparison, figures: Together, *, brief: bool) -> It
     if brief:
         given = {x for own in figures.scores.values() for x in own if own[x].value is not None}
         first = next((TITLES[key] for key in _LOWER_IS_BETTER if key in given), None)
+        if "soft_brier" in given:
+            yield "Soft Brier and cross-entropy are against the annotators' shares."
         order = f"From {first} down, lower is better. " if first else ""
         yield order + (comparison.tried.caution or f"{_THE_REST}.")
         return

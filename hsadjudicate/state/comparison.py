@@ -67,14 +67,18 @@ class Comparing:
         if state.follow_up:
             self._applying = [Scoring(member, scope, clusters, False) for member in members]
 
+    @cached_property
+    def _has_decisions(self) -> bool:
+        decided = self._resolved[0].snapshot.marked(LABELLED)
+        return bool((decided & self._scope.mask(self._state)).any())
+
     def _on(self, view: str) -> ScoredOn:
         state, truth = self._state, "the final labels"
         place = caption_of(state, self._scope, named=self._named)
         if view == "estimated":
             truth = "the audit's answers"
         elif state.reference:
-            decided = self._resolved[0].snapshot.marked(LABELLED) & self._scope.mask(state)
-            is_corrected = view == "resolved" and decided.any()
+            is_corrected = view == "resolved" and self._has_decisions
             truth = state.reference.name + (" as corrected" if is_corrected else "")
         if state.follow_up and view != "original":
             place = place.removesuffix(", votes that apply") + COUNTING
@@ -99,7 +103,8 @@ class Comparing:
         if state.follow_up and scoring is self._resolved:
             closed = replace(scoring[0], snapshot=state.members[0].with_closed_apart)
         members = dict(zip(state.scheme.labels, found, strict=True))
-        return OfLabels(on, whole_sets(scoring, names, closed), sampled, members)
+        whole = whole_sets(scoring, names, closed, both_or_none=view == "estimated")
+        return OfLabels(on, whole, sampled, members)
 
     @cached_property
     def _probabilities(self) -> ByRater:
@@ -132,6 +137,8 @@ class Comparing:
         """Of those whose score is not withheld, on the posts that are `shared_by` some raters."""
         vars(self).pop("_probabilities", None)  # The search needs the room.
         state, every = self._state, self._resolved
+        if state.reference and not self._has_decisions:
+            every = self._applying  # The search keeps to the posts where a follow-up applies.
         doubts = {x: Doubts.worst(y.doubts([x, *shared_by])[x] for y in every) for x in names}
         posts = self._shared(shared_by)
         raters = [state.rater_number(name) for name in names if not doubts[name].withheld]

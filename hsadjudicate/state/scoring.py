@@ -213,8 +213,13 @@ class Scoring:
         return probabilities.against_shares(said, wanted, clusters, doubts)
 
 
-def whole_sets(labels: Sequence[Scoring], names: Names, closed: Scoring | None) -> Compared:
-    """`closed` is any label of a follow-up, with "not applicable" apart from the empty set."""
+def whole_sets(
+    labels: Sequence[Scoring], names: Names, closed: Scoring | None, *, both_or_none: bool
+) -> Compared:
+    """`closed` is any label of a follow-up, with "not applicable" apart from the empty set.
+
+    `both_or_none` is for an output on the audit's answers, in which these would pass for estimates.
+    """
     has_set, first = all_of(each.truth != NO_LABEL for each in labels), labels[0]
     lacking = {name: int((has_set & (first.said(name) == NO_LABEL)).sum()) for name in names}
     posts = has_set & first.shared(names)
@@ -222,4 +227,6 @@ def whole_sets(labels: Sequence[Scoring], names: Names, closed: Scoring | None) 
     every = [*labels, *filter(None, [closed])]
     right = [all_of(each.said(name) == each.truth for each in every)[posts] for name in names]
     doubts = {name: Doubts.worst(each.doubts(names)[name] for each in labels) for name in names}
+    if both_or_none:
+        doubts = dict.fromkeys(names, Doubts.worst(doubts.values()))
     return paired.whole_sets(columns, right, first.clusters_of(posts), doubts, lacking)

@@ -165,7 +165,7 @@ def test_disputed_posts_withhold_all_but_the_scores_against_the_annotators_share
     assert found["baseline"]["soft_brier"]["value"] == pytest.approx(shares.var(axis=0).sum())
     printed = run("compare", "a", "b").stdout
     assert "No score for a or b" in printed
-    assert "Soft Brier" in printed
+    assert "cross-entropy are against the annotators' shares" in printed
     assert "fixed" not in printed
 
 
@@ -248,15 +248,33 @@ def test_a_set_has_each_labels_figures_and_those_of_whole_sets(cluster):
     assert all(0 < x["low"] < x["value"] < x["high"] for x in found["difference"].values())
 
 
+def test_whole_sets_are_not_scored_on_other_labels_beside_the_audits_estimates():
+    frame, ticks = invented_sets()
+    frame = frame.rename(columns={"expert": "h1", "c": "h2"})
+    with project_of(frame, [*ticks], multi=True, reference=None, predictions=["a"]) as project:
+        project.rule("majority")
+        project.audit(100)
+        answers = frame.set_index("id").b[project.queue(audit=True).id.astype(int)]
+        answers.rename("label").to_csv("answers.csv")
+        project.decide_from("answers.csv")
+        found = project.compare("h1", "a")
+    assert found["view"] == "estimated"
+    assert found["members"]["race"]["difference"]["kappa"]["n"] == 100
+    assert found["models"]["a"]["kappa"]["value"] is None
+
+
 @pytest.mark.parametrize(("models", "view"), [(["a", "b"], "resolved"), (["c"], "original")])
 def test_a_follow_up_counts_not_applicable_unless_the_models_could_not_say_it(models, view):
     parent, child = without_people(invented(["no", "yes"])), without_people(invented(["x", "y"], 1))
+    parent.loc[child.a != child.expert, "text"] += " walrus"
+    child["text"] = parent.text
     with project_of(parent, ["no", "yes"], predictions=models) as project:
         project.add_question("kind", ["x", "y"], if_="label=yes")
         kind = project.question("kind")
         kind.import_frame(child, reference="expert", predictions=["a", "b"])
         found, views = kind.compare("a", "b"), kind.stats()
     assert found["view"] == view
+    assert ("a", "walrus") in [(each["model"], each["value"]) for each in found["patterns"]]
     assert found["models"]["b"]["kappa"] == views[view]["kappa"]["b"]
     applies = (parent[["expert", *models[: 2 * (view == "resolved")]]] == "yes").all(axis=1)
     expected = by_scikit_learn(child[applies], "a", ["x", "y"])["auc"]
