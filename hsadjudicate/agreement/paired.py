@@ -121,9 +121,11 @@ def _set_formulas(sums: Evidence, rater: int) -> dict[str, Formula]:
 
 
 def _sets_with_prior(point: Evidence, draws: Floats, size: float = 1.0) -> Evidence:
-    """The labels share one pair of imaginary posts, and the whole sets have another."""
+    """Each table has a pair of imaginary posts. Many labels' pairs are made lighter, as they all
+    pull the same way while the labels' noise averages out.
+    """
     labels = len(point.sums) - 1
-    shares = np.append(np.full(labels, 1 / labels), 1)
+    shares = np.append(np.full(labels, min(1, 2 / labels**0.5)), 1)
     prior = bootstrap.gamma_rows(np.multiply.outer(shares, bootstrap.imaginary_posts(2, 3)))
     every = (draws + size * prior).reshape(*point.sums.shape, -1)
     return bootstrap.Resampled(point.sums, point.n, every)
