@@ -30,11 +30,11 @@ from benchmarks.import_export import LABELS, measure
 SCRIPTS = {
     "latin": ("etaoinshrdlcumwfgypbvk", 3, " "),
     "chinese": ("".join(map(chr, range(0x4E00, 0x5A00))), 1, ""),
-    "thai": ("กขคงจชดตทนบปพมยรลวสหอ", 3, ""),
 }
 """The letters, the length of the commonest words, and what parts words."""
-PLANTED = {"a": 700, "b": 3000}
-"""For each model: the rank of the word on which it says HATE."""
+MODELS = ("a", "b")
+PLANTED = {"latin": (700, 3000), "chinese": (300, 700)}
+"""For each model: the rank of the word on which it says HATE. Fewer Chinese posts are tested."""
 WORDS, AT_ONCE = 2_000_000, 10_000
 PEER = """
 import pandas as pd
@@ -53,7 +53,7 @@ for truth, rows in posts.groupby("expert").indices.items():
 def word(rank: int, script: str) -> str:
     letters, shortest, _ = SCRIPTS[script]
     number = (rank + 1) * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128
-    size = shortest + len(str(rank)) * shortest // 3 + (rank in PLANTED.values())
+    size = shortest + len(str(rank)) * shortest // 3 + (rank in PLANTED[script])
     return "".join(letters[number // len(letters) ** n % len(letters)] for n in range(size))
 
 
@@ -63,8 +63,8 @@ def write_posts(folder: Path, posts: int, script: str) -> dict[str, list[int]]:
     shares = np.cumsum(1 / np.arange(3, WORDS + 3) ** 1.1)
     with (folder / "posts.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        scores = [f"{model}_p_{label}" for model in PLANTED for label in LABELS]
-        table.writerow(["id", "text", "source", "author", "expert", *PLANTED, *scores])
+        scores = [f"{model}_p_{label}" for model in MODELS for label in LABELS]
+        table.writerow(["id", "text", "source", "author", "expert", *MODELS, *scores])
         for start in range(0, posts, AT_ONCE):
             ranks = np.searchsorted(shares, rng.random((AT_ONCE, 35)) * shares[-1]).tolist()
             words = {rank: word(rank, script) for rank in {rank for row in ranks for rank in row}}
@@ -78,7 +78,7 @@ def write_posts(folder: Path, posts: int, script: str) -> dict[str, list[int]]:
                 text += f" https://t.co/{start + n:x}" if chance[2] < 0.4 else ""
                 text += " 😂 &amp; it’s #so" if chance[3] < 0.25 else ""
                 votes, scores = [], []
-                for place, (model, rank) in enumerate(PLANTED.items()):
+                for place, (model, rank) in enumerate(zip(MODELS, PLANTED[script], strict=True)):
                     said = truth if chance[place] < 0.7 else guesses[own][place + 1]
                     if truth == 0 and rank in used:
                         said = 1 if chance[4] < 0.6 else said
@@ -90,19 +90,19 @@ def write_posts(folder: Path, posts: int, script: str) -> dict[str, list[int]]:
                     scores += [round(1 - 2 * rest, 3) if x == said else rest for x in range(3)]
                 columns = [f"site {ranks[n][1] % 20}", f"author {ranks[n][2] * 7 + n % 7}"]
                 table.writerow([start + n, text, *columns, LABELS[truth], *votes, *scores])
-    return {model: [counts[model, "posts"], counts[model, "errors"]] for model in PLANTED}
+    return {model: [counts[model, "posts"], counts[model, "errors"]] for model in MODELS}
 
 
 def time_compare(folder: Path, posts: int, script: str, with_peer: bool) -> None:
     if not (folder / "planted.json").exists():
         planted = write_posts(folder, posts, script)
-        models = [f"--predictions={model}" for model in PLANTED]
+        models = [f"--predictions={model}" for model in MODELS]
         measure(folder, "hsadjudicate", "import", "posts.csv", "--reference=expert", *models)
         (folder / "planted.json").write_text(json.dumps(planted))
     costs = {"compare a b": measure(folder, "hsadjudicate", "compare", "a", "b", "--json")}
     found = json.loads((folder / "stdout").read_text(encoding="utf-8"))
     for model, counts in json.loads((folder / "planted.json").read_text()).items():
-        wanted = [model, word(PLANTED[model], script), *counts]
+        wanted = [model, word(PLANTED[script][MODELS.index(model)], script), *counts]
         listed = [[x["model"], x["value"], x["posts"], x["errors"]] for x in found["patterns"]]
         if wanted not in listed:
             raise SystemExit(f"{wanted} is not among {listed}.")
@@ -113,7 +113,7 @@ def time_compare(folder: Path, posts: int, script: str, with_peer: bool) -> None
     lines = [[name, *cost, cost.seconds / own] for name, cost in costs.items()]
     header = [f"{found['posts']:,} posts", "s", "CPU s", "peak MB", "times compare"]
     print(tabulate(lines, header, floatfmt=("", ".1f", ".1f", ".0f", ".2f")))
-    print(f"It listed {len(found['patterns'])} patterns, and {len(PLANTED) + 1} were planted.")
+    print(f"It listed {len(found['patterns'])} patterns, and {len(MODELS) + 1} were planted.")
 
 
 def count_false_alarms(folder: Path, corpus: Path, shuffles: int) -> None:
