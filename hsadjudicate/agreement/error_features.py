@@ -110,6 +110,7 @@ def one_by_one(
     is_error: Mask,
     length: Ints,
     is_word: Mask,
+    is_preferred: Mask,
     bound: float,
     choose: Callable[[Ints, Floats], int],
 ) -> Iterator[tuple[int, float, float]]:
@@ -141,6 +142,8 @@ def one_by_one(
         log_p = np.where(is_word, np.maximum(log_p, for_length), log_p)
         if not len(passing := np.flatnonzero(log_p <= bound)):
             return
+        if is_preferred[passing].any():
+            passing = passing[is_preferred[passing]]
         excess = errors - posts * all_errors / all_posts
         gain = excess**2 * all_posts / np.maximum(posts * (all_posts - posts), 1)
         passing = passing[np.argsort(-gain[passing], kind="stable")]

@@ -1,5 +1,6 @@
 """Finding what goes with each kind of a model's errors. The tests are in `error_features`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -87,7 +88,7 @@ def _error_kinds(
         copies = features.copy_key[rows]
         rows = np.sort(rows[~pd.Index(copies).duplicated() | (copies == 0)])
         posts = posts_with_each(features.table, rows)
-        for wrong in sorted(set(np.unique(said[rows]).tolist()) - {label}):
+        for wrong, _ in Counter(said[rows][said[rows] != label].tolist()).most_common():
             errors = rows[said[rows] == wrong]
             tests = Tests.of(posts_with_each(features.table, errors), posts, len(errors), len(rows))
             yield _ErrorKind(scored, label, wrong, rows, tests)
@@ -103,7 +104,11 @@ def _restates(features: PostFeatures, scored: _Scored, origin: int) -> bool:
 
 
 def _listed(
-    features: PostFeatures, kind: _ErrorKind, candidates: Ints, bound: float
+    features: PostFeatures,
+    kind: _ErrorKind,
+    candidates: Ints,
+    bound: float,
+    earlier: Sequence[_Found],
 ) -> Iterator[_Found]:
     table = features.table[kind.rows][:, candidates]
     origin, words = features.origin[candidates], len(features.origins) - 1
@@ -129,7 +134,8 @@ def _listed(
 
     is_error = kind.scored.said[features.held[kind.rows]] == kind.said
     length = features.length[kind.rows]
-    for place, *scores in one_by_one(table, is_error, length, origin == words, bound, choose):
+    is_word, is_known = origin == words, np.isin(candidates, [each.feature for each in earlier])
+    for place, *scores in one_by_one(table, is_error, length, is_word, is_known, bound, choose):
         yield _Found(kind, int(candidates[place]), value(place), *scores)
 
 
@@ -141,24 +147,25 @@ def _search(
         return []
     restates = cache(lambda scored, origin: _restates(features, scored, origin))
 
-    def listed(kind: _ErrorKind, bound: float) -> list[_Found]:
-        passing = kind.tests.features[kind.tests.log_p <= bound]
-        origins = features.origin[passing]
-        restating = [n for n in np.unique(origins).tolist() if restates(kind.scored, n)]
-        passing = passing[~np.isin(origins, restating)]
-        return list(_listed(features, kind, passing, bound)) if len(passing) else []
+    def listed(bound: float) -> list[_Found]:
+        """What was listed for a commoner error on the same posts comes before its near-synonyms."""
+        found: list[_Found] = []
+        for kind in kinds:
+            passing = kind.tests.features[kind.tests.log_p <= bound]
+            origins = features.origin[passing]
+            restating = [n for n in np.unique(origins).tolist() if restates(kind.scored, n)]
+            if len(passing := passing[~np.isin(origins, restating)]):
+                earlier = [each for each in found if each.kind.rows is kind.rows]
+                found += _listed(features, kind, passing, bound, earlier)
+        return found
 
     bound = log_bound(np.concatenate([kind.tests.log_p for kind in kinds]), tests)
-    found = [listed(kind, bound) for kind in kinds]
     # One real pattern's near-synonyms loosen the bound, so the list must also pass on its own.
-    while len(log_p := np.array([each.log_p for own in found for each in own])):
+    while found := listed(bound):
+        log_p = np.array([each.log_p for each in found])
         if log_p.max() <= (bound := log_bound(log_p, tests)):
             break
-        found = [
-            own if all(each.log_p <= bound for each in own) else listed(kind, bound)
-            for kind, own in zip(kinds, found, strict=True)
-        ]
-    return [each for own in found for each in own]
+    return found
 
 
 def _may_quote(store: Store, value: str, posts: Ints) -> bool:

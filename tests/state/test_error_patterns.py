@@ -164,6 +164,15 @@ def test_a_persons_spelling_comes_before_a_column_that_repeats_it(project):
     assert (pattern.column, pattern.value, pattern.posts) == ("spelling", "PRFN", 30)
 
 
+def test_one_feature_is_listed_for_two_errors_before_a_near_synonym_for_the_rarer(project):
+    frame = study("")
+    frame["bert"], frame["site"] = frame.expert, np.where(EVERY % 20 < 3, "zoo", "farm")
+    frame.loc[EVERY % 20 < 2, "bert"] = "HATE"
+    frame.loc[EVERY % 40 == 2, "bert"] = "OFFN"
+    frame.loc[EVERY % 20 == 2, "text"] += " okapi"
+    assert features(find(project, frame)) == ["site=zoo", "site=zoo"]
+
+
 def test_the_models_own_spelling_is_not_listed(project):
     frame = study("")
     frame.loc[(frame.expert == "NOT") & (frame.bert == "HATE"), "bert"] = "hate speech"
