@@ -191,8 +191,8 @@ _ANSWERS_SEEN = Caveat(
     "Answer with `review --audit`, or `decide --blind`.",
 )
 _LEARNED_FROM_AUDIT = Caveat(
-    "{} learned from the final labels, which hold the audit's answers, so the bound is rough.",
-    "For an exact one, fit it on other posts.",
+    "{} learned from decisions, which may hold the audit's answers, so the bound is rough.",
+    "For an exact one, teach it with other labels.",
 )
 
 _ONE_SIDED_POSTS = 30

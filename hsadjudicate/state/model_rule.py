@@ -149,6 +149,12 @@ class Trial:
         posts = int(np.count_nonzero(said & ~self._candidates.is_decided))
         return LabelErrors(label, posts, self._errors(~holds, said), self._errors(~said, holds))
 
+    def _has_learned(self) -> bool:
+        """Whether its head, its weights or its examples may come from the audit's answers."""
+        rater, answered = self._rater, self._audit.order[: self._length]
+        is_taught = any(fit and fit.rater is None for fit in (rater.fit, rater.tuned_on))
+        return is_taught or bool(np.isin(self._state.examples.get(rater.id, []), answered).any())
+
     def _none_qualify(self) -> NoneQualify:
         found, length = self._candidates, self._length
         growth = found.growth_needed(self._max_error)
@@ -168,7 +174,7 @@ class Trial:
         found, state = self._candidates, self._state
         if (threshold := found.threshold(self._max_error)) is None:
             return self._none_qualify()
-        covered, fit = found.confidence >= threshold, self._rater.fit
+        covered = found.confidence >= threshold
         is_seen = self._marks & int(Mark.BLIND) == 0
         rule = ModelRule(
             self._rater.id,
@@ -179,7 +185,7 @@ class Trial:
             errors=self._errors(found.is_wrong, covered),
             labels=tuple(self._of_label(label, covered) for label in state.scheme.labels),
             not_blind=int(np.count_nonzero(covered & found.is_sampled & is_seen)),
-            has_learned=fit is not None and fit.rater is None,
+            has_learned=self._has_learned(),
             seems_copied=self._rater.name in members_of(state)[0].in_decisions(),
         )
         codes, place = np.unique(self._votes[covered], return_inverse=True)

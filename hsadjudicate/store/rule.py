@@ -52,7 +52,7 @@ class ModelRule:
     not_blind: int
     """Among the answers of `errors`."""
     has_learned: bool
-    """Whether the model was fitted on final labels, and so perhaps on the audit's answers."""
+    """Whether the model may have learned from the audit's answers."""
     seems_copied: bool
     """Whether the decisions matched its votes as if they were taken from them."""
 
