@@ -22,7 +22,7 @@ from hsadjudicate.store.posts import Post, loose_copy_keys
 from hsadjudicate.text import counted, label_count, listed, listed_some, text_hash
 
 
-class Draw(NamedTuple):
+class ExampleDraw(NamedTuple):
     """What the user asked for with `--examples`, `--seed` and `--fit-split`."""
 
     size: int = 0
@@ -58,8 +58,8 @@ class Examples:
     with_copies: Sequence[int] = ()
 
     @property
-    def draw(self) -> Draw:
-        return Draw(len(self.posts), self.seed, self.fit_split)
+    def draw(self) -> ExampleDraw:
+        return ExampleDraw(len(self.posts), self.seed, self.fit_split)
 
     def __str__(self) -> str:
         labels = Counter(example.label for example in self.posts)
@@ -102,7 +102,7 @@ def kept_examples(store: Store, state: QuestionState, name: str, examples: Examp
     return examples.among(loose_copy_keys(store, len(state)))
 
 
-def _allowed(state: QuestionState, draw: Draw, running: str | None) -> Mask:
+def _allowed(state: QuestionState, draw: ExampleDraw, running: str | None) -> Mask:
     """The posts of the split that was named, else of those that are least likely to be scored."""
     if draw.split is not None:
         return state.in_split(draw.split)
@@ -137,7 +137,11 @@ def _balanced(answers: Sequence[str], size: int, scheme: Scheme) -> list[int]:
 
 
 def choose_examples(
-    store: Store, state: QuestionState, request: RequestedModel, draw: Draw, labels: Collection[str]
+    store: Store,
+    state: QuestionState,
+    request: RequestedModel,
+    draw: ExampleDraw,
+    labels: Collection[str],
 ) -> Examples:
     """`labels` are those that the model's prompt lets it give."""
     scheme, keys = state.scheme, loose_copy_keys(store, len(state))

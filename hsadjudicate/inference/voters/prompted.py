@@ -14,7 +14,7 @@ import numpy as np
 from hsadjudicate.errors import InputError
 from hsadjudicate.exporting.methods import readings
 from hsadjudicate.formats.plain import read_text
-from hsadjudicate.inference.examples import Draw, Examples, choose_examples, kept_examples
+from hsadjudicate.inference.examples import ExampleDraw, Examples, choose_examples, kept_examples
 from hsadjudicate.inference.provenance import Provenance
 from hsadjudicate.inference.voter import Voter
 from hsadjudicate.models.prompts import (
@@ -113,14 +113,14 @@ class PromptedVoter(Voter[Q]):
         prompt = PromptWithExamples(fields["prompt"].system, fields["prompt"].user, shown)
         return {**fields, "examples": examples, "outline": prompt.opening(texts=False)}, prompt
 
-    def _draw(self) -> Draw:
+    def _draw(self) -> ExampleDraw:
         """--seed and --fit-split have other uses too, so they count only beside --examples."""
         options, examples = self.options, self.earlier and self.earlier.examples
-        before = examples.draw if examples else Draw()
+        before = examples.draw if examples else ExampleDraw()
         if not options.examples:
-            return before if options.examples is None else Draw()
+            return before if options.examples is None else ExampleDraw()
         seed = before.seed if options.seed is None else int(options.seed)
-        return Draw(int(options.examples), seed, options.fit_split or before.split)
+        return ExampleDraw(int(options.examples), seed, options.fit_split or before.split)
 
     def notices(self, state: QuestionState) -> list[str]:
         if not (examples := self.provenance.examples):
@@ -193,7 +193,7 @@ class PromptedVoter(Voter[Q]):
 
     def asked_to_change(self, earlier: Q) -> bool:
         changed = self._choices() != (earlier.own_prompt, earlier.answers, earlier.explain)
-        before = earlier.examples.draw if earlier.examples else Draw()
+        before = earlier.examples.draw if earlier.examples else ExampleDraw()
         changed |= self._draw() != before or (self.options.refit and before.size > 0)
         return changed or super().asked_to_change(earlier)
 
