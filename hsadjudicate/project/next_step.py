@@ -40,6 +40,7 @@ _CARRIED = {
     **dict.fromkeys(["review", "demo", "queue", "decide", "export"], _SHARE),
     **dict.fromkeys(["stats", "report", "quality"], _SCOPE),
     "compare": ("split", "where"),
+    "rule": ("split", "where"),
     "alt-test": ("split", "where"),  # Its --raters would leave the model out.
 }
 """The options of a command that still hold for the next. Elsewhere these have other senses."""

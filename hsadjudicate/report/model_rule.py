@@ -47,7 +47,7 @@ class NoneQualify:
             sentences.append("More answers are unlikely to change that.")
         else:
             sentences.append(
-                f"About {self.more_answers:,} more answers might change that "
+                f"About {self.more_answers:,} more answers on these posts might change that "
                 f"(`hsadjudicate audit {self.audit_size}`)."
             )
         if self.least_error is not None:

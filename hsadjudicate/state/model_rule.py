@@ -165,7 +165,7 @@ class Trial:
             self._errors(found.is_wrong, found.is_sampled),
             has_probabilities=bool((found.confidence > _NO_CONFIDENCE).any()),
             audit_size=None if growth is None else ceil(length * growth),
-            more_answers=None if growth is None else ceil(length * growth) - length,
+            more_answers=None if growth is None else ceil(int(found.is_sampled.sum()) * (growth - 1)),
             least_error=next((x for x in larger if found.threshold(x) is not None), None),
         )
 

@@ -12,6 +12,7 @@ import pytest
 from hsadjudicate.models.panels import PANELS, Model
 from tests.checkpoints import build_checkpoint
 from tests.durability.terminal import Terminal
+from tests.models.loopback_llm import says
 from tests.sheets import fill, rows_of
 
 ROOT = Path(__file__).parents[2]
@@ -148,3 +149,16 @@ def test_the_readme_works_on_posts_with_no_labels(run, samples, tiny_panel):
     infer = re.search(r"`(hsadjudicate infer .*?)`", (ROOT / "README.md").read_text("utf-8"))[1]
     follow("\n".join([first, infer, rest]), run)
     assert "The model nli" in Path("agreement.html").read_text("utf-8")
+
+
+def test_the_guide_compares_models_and_prompts(run, llm):
+    better, prompts, _ = blocks("docs/guide/compare.md")
+    demo = pd.read_csv(ROOT / "data/demo.csv").assign(split=["train", "train", "test"] * 50)
+    demo.to_csv("posts.csv", index=False)
+    run("import", "posts.csv", "--reference=reference", "--predictions=*bert")
+    assert "On 50 posts" in follow(better, run)
+    demo[:12].assign(label=demo.reference)[["id", "label"]].to_csv("answers.csv", index=False)
+    run("decide", "--from", "answers.csv")
+    llm.answer = lambda request: says("NOT")
+    lines = [line + " --yes" * ("infer" in line) for line in prompts.splitlines()[1:]]
+    assert "On 94 posts" in follow("\n".join(lines), run)
