@@ -121,7 +121,8 @@ class _Run:
             scope = Scope(split=options.split, where=options.where).describe()
             fresh = ", or in an earlier round" if options.fresh else ""
             raise InputError(
-                f"There is no post to hand out: any in {scope} are excluded or without text{fresh}."
+                f"There is no post to hand out: any in {scope} are excluded, model-labelled or "
+                f"without text{fresh}."
             )
         if eligible.sum() < (options.sample or 0):
             self.notices.append(f"The sample has all {counted(eligible.sum(), 'post')} there are.")

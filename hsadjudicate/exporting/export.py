@@ -20,6 +20,7 @@ from hsadjudicate.formats.options import ExportOptions
 from hsadjudicate.formats.writing import ColumnTypes, output_format, write_csv, write_table
 from hsadjudicate.keywords import PathName, as_path
 from hsadjudicate.records import spoken_source
+from hsadjudicate.report.model_rule import CLOSED_BY_MODEL
 from hsadjudicate.state.question_state import LABELLED
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.imported_files import has_unpaired_ticks
@@ -95,6 +96,9 @@ def _on_questions(
         yield f"{state.question.name}: {_by_source(state.count_sources(posts))}."
     if unit == "event":
         return
+    for _, state, _ in questions if unit == "post" else ():
+        if by_model := state.count_closed_by_model(posts):
+            yield f"{state.question.name}: {CLOSED_BY_MODEL}: {counted(by_model, 'post')}."
     uncounted = [
         EarlierVotes(store, state).count(posts, {state.raters[n].id for n in scope.chosen(state)})
         for store, state, scope in questions

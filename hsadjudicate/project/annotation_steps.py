@@ -72,7 +72,7 @@ class Annotation:
             return "hand out files that ask the new question", words
         if self._last.keywords.get("format") != "db":
             return "read the sheets once they are filled in", ("import", folder)
-        for file in files[:1]:
+        for file in [x for x in files if x.path.endswith(".db")][:1]:
             copy = str(Path(folder, Path(file.path).name))
             return "merge each copy once its owner has run `annotate` on it", ("merge", copy)
         return None

@@ -661,9 +661,9 @@ class Project:
     ) -> RuleSummary:
         """Set the rule for final labels, if one is named: `default`, `majority` or `model`."""
         scope = Scope.of(split=split, where=where)
-        found = set_rule(self.store, name, model, min_share, max_error, scope)
+        change = set_rule(self.store, name, model, min_share, max_error, scope)
         with self._reading_state() as state:
-            return RuleSummary.of(state, *found)
+            return RuleSummary.of(state, change)
 
     @_takes_question
     def stats(self, **keywords: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,16 @@ from hsadjudicate.store.rule import FinalRule, drop_model_rule, save_majority, s
 from hsadjudicate.text import counted, listed
 
 
+class RuleChange(NamedTuple):
+    """What a command has to say besides the rule in force."""
+
+    none_qualify: NoneQualify | None = None
+    later: int = 0
+    """The posts that a model could not label, as they came after the audit's draw."""
+    replaced: int = 0
+    """The posts that an earlier `rule model` had labelled."""
+
+
 @dataclass(frozen=True)
 class RuleSummary:
     """The rule in force, and the number of posts whose final label comes from each source."""
@@ -32,16 +42,16 @@ class RuleSummary:
     sources: Mapping[str, int]
     lone_votes: int
     _by_model: ModelLabelled | None
-    none_qualify: NoneQualify | None = None
+    none_qualify: NoneQualify | None
     """Why `rule model` changed nothing, if so."""
-    later: int = 0
-    """The posts that it could not label, as they came after the audit's draw."""
+    later: int
+    replaced: int
 
     @classmethod
-    def of(cls, state: QuestionState, none_qualify: NoneQualify | None, later: int) -> Self:
+    def of(cls, state: QuestionState, change: RuleChange) -> Self:
         by_model = model_labelled(state, np.ones(len(state), np.bool_))
         sources, lone = state.count_sources(), state.count_lone_votes()
-        return cls(state.rule, sources, lone, by_model, none_qualify, later)
+        return cls(state.rule, sources, lone, by_model, *change)
 
     @property
     def name(self) -> str:
@@ -63,6 +73,13 @@ class RuleSummary:
         if self.later:
             later = counted(self.later, "post")
             closing.append(f"The audit says nothing of the {later} added since its draw.")
+        if self.replaced:
+            closing.append(f"This took back the earlier rule's {counted(self.replaced, 'label')}.")
+        if self._by_model and self._by_model.is_refuted:
+            closing.append(
+                "The audit no longer supports the model's labels that are in force. Take them "
+                "back with `hsadjudicate rule default`."
+            )
         if self.none_qualify:
             return [Paragraph(str(self.none_qualify)), Paragraph(" ".join(closing))]
         opening = f"The rule is {self.name}. Decisions come first, then {self._rule}."
@@ -87,7 +104,7 @@ def _set_majority(store: Store, min_share: float) -> None:
 
 def _set_model(
     store: Store, model: str | None, max_error: float | None, scope: Scope
-) -> tuple[NoneQualify | None, int]:
+) -> RuleChange:
     if model is None or max_error is None:
         raise InputError(
             "`rule model` needs a model's name and the share of its labels that may be wrong, as "
@@ -101,12 +118,12 @@ def _set_model(
         state = load_state(store)
         trial = Trial(store, state, scope.settled(store, state), model, max_error)
     if isinstance(found := trial.result(), NoneQualify):
-        return found, trial.later
+        return RuleChange(found, trial.later)
     with store.writing():
         if store.revision("votes_revision") != state.votes_revision:
             raise InputError("The votes changed meanwhile. Run it again once they are all in.")
         save_model_rule(store, *found)
-    return None, trial.later
+    return RuleChange(None, trial.later, state.count_sources()["model"])
 
 
 def set_rule(
@@ -116,8 +133,8 @@ def set_rule(
     min_share: float | None,
     max_error: float | None,
     scope: Scope,
-) -> tuple[NoneQualify | None, int]:
-    """With no name, the rule stays as it is. Returns the last two fields of `RuleSummary`."""
+) -> RuleChange:
+    """With no name, the rule stays as it is."""
     chosen = None if name is None else one_of("rule", ("default", "majority", "model"), name)
     if min_share is not None and chosen != "majority":
         raise InputError("--min-share goes with `rule majority`.")
@@ -131,4 +148,4 @@ def set_rule(
         with store.writing():
             save_majority(store, None)
             drop_model_rule(store)
-    return None, 0
+    return RuleChange()

@@ -7,11 +7,10 @@ from typing import Any
 from hsadjudicate.agreement import bootstrap, measures
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.agreement.view import Figures, Pair, Score, View
-from hsadjudicate.report.model_rule import ModelLabelled
+from hsadjudicate.report.model_rule import Errors, ModelLabelled
 from hsadjudicate.report.results import SMALL, Comparisons, Group, People, Results
 from hsadjudicate.report.set_results import SetResults
 from hsadjudicate.report.view_tables import ViewTables
-from hsadjudicate.store.rule import Errors
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -30,7 +29,9 @@ def model_rule_json(found: ModelLabelled | None) -> Json | None:
     rule = found.rule
 
     def plain(errors: Errors) -> Json:
-        return plain_statistic(errors.share.with_caveats(found.caveats)) | {"errors": errors.count}
+        return plain_statistic(errors.share.with_caveats(found.caveats)) | {
+            "errors": errors.answers
+        }
 
     return {
         "name": found.name,
@@ -38,10 +39,10 @@ def model_rule_json(found: ModelLabelled | None) -> Json | None:
         "threshold": rule.threshold,
         "candidates": rule.candidates,
         "posts": rule.posts,
-        "error": plain(rule.errors),
+        "error": plain(found.errors),
         "by_label": {
             x.label: {"posts": x.posts, "wrong": plain(x.wrong), "missed": plain(x.missed)}
-            for x in rule.labels
+            for x in found.labels
         },
         "warnings": found.warnings,
     }

@@ -57,6 +57,10 @@ def _ids_to_prefix(store: Store, placing: Placing, may_prefix: bool) -> Ints:
 def _models_notices(store: Store, state: QuestionState, placing: Placing) -> Iterator[str]:
     named = ["--question", state.question.name] if len(store.each_question()) > 1 else []
     names, after = placing.without_empty()
+    if state.model_labels:
+        by_model = np.bincount(after[state.rests_on_model()], minlength=len(names)).tolist()
+        if parts := [f"{n:,} in {name}" for name, n in zip(names, by_model, strict=True) if n]:
+            yield f"Model-labelled, so unfit for scoring a model: {', '.join(parts)}."
     if "train" not in names:
         named += ["--fit-split", names[np.bincount(after).argmax()]]
     for rater in state.raters:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsadjudicate.agreement.counts import Ints, Mask
 from hsadjudicate.records import Role
+from hsadjudicate.state.loading import load_states
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.assignments import (
     RoundDraw,
@@ -29,9 +30,18 @@ from hsadjudicate.store.raters import list_everyone
 from hsadjudicate.store.rounds import NO_ROUND, list_rounds
 
 
+def _settled_by_model(store: Store, state: QuestionState) -> Mask:
+    """Whether `rule model` has labelled the first question, and no other is open."""
+    if not state.model_labels:
+        return np.zeros(len(state), np.bool_)
+    states = load_states(store, {state.question.id: state})
+    is_done = np.all([each.has_final() | each.is_closed() for each in states], axis=0)
+    return np.asarray(state.rests_on_model() & is_done)
+
+
 def can_be_handed_out(store: Store, state: QuestionState) -> Mask:
-    """Whether each post has a text and is not excluded."""
-    posts = state.included()
+    """Whether each post has a text, and is neither excluded nor settled by a model."""
+    posts = state.included() & ~_settled_by_model(store, state)
     posts[posts_without_text(store)] = False
     return posts
 

@@ -9,9 +9,10 @@ from hsadjudicate.agreement.audit import MIN_ANSWERS
 from hsadjudicate.agreement.counts import Ints, Labels, Mask
 from hsadjudicate.agreement.error_bound import CONFIDENCE, Candidates
 from hsadjudicate.agreement.evidence import Floats
+from hsadjudicate.agreement.soundness import of_model_rule
 from hsadjudicate.errors import InputError
 from hsadjudicate.records import Origin, Role
-from hsadjudicate.report.model_rule import ModelLabelled, NoneQualify
+from hsadjudicate.report.model_rule import Errors, LabelErrors, ModelLabelled, NoneQualify
 from hsadjudicate.state.auditing import usable_length
 from hsadjudicate.state.question_state import DECIDED, EVERY, Posts, QuestionState
 from hsadjudicate.state.scope import Scope
@@ -20,7 +21,7 @@ from hsadjudicate.store.audit import Audit
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.outcomes import Mark
 from hsadjudicate.store.probabilities import load_probabilities
-from hsadjudicate.store.rule import Errors, LabelErrors, ModelRule
+from hsadjudicate.store.rule import ModelRule
 from hsadjudicate.text import counted
 
 _NO_CONFIDENCE = -1.0
@@ -32,6 +33,74 @@ class _Among(Scope):
 
     def with_excluded(self, snapshot: QuestionState, posts: Posts = EVERY) -> Mask:
         return self.posts[posts]
+
+
+def _is_decided(state: QuestionState) -> Mask:
+    """Here or on an ancestor, so that no rule can label it."""
+    return state.marked(DECIDED) | ~state.applies()
+
+
+def _audited(
+    state: QuestionState, audit: Audit, posts: Ints, said: Labels, confidence: Floats
+) -> tuple[Candidates, int]:
+    """A model's answers on some of the audit's posts, and how much of its order is answered."""
+    among = _Among(posts=np.bincount(posts, minlength=len(state)) > 0)
+    length = usable_length(members_of(state)[0].with_not_applicable, audit, among)
+    place = np.empty(len(state), np.int64)
+    place[audit.order] = np.arange(len(audit.order))
+    answered = np.bincount(audit.stratum[:length], minlength=len(audit.stratum_sizes))
+    marks = state.deciding_marks(posts) & int(Mark.ADJUDICATED | Mark.BY_MODEL)
+    differs = state.is_closed(posts) | (state.decided[posts] != said)
+    return Candidates(
+        confidence,
+        stratum=audit.stratum[place[posts]],
+        is_sampled=place[posts] < length,
+        is_decided=_is_decided(state)[posts],
+        is_wrong=differs & (marks == Mark.ADJUDICATED.value),
+        weight=audit.stratum_sizes / answered.clip(1),
+    ), length
+
+
+def _errors(found: Candidates, is_wrong: Mask, among: Mask) -> Errors:
+    count = int(np.count_nonzero(is_wrong & among & found.is_sampled))
+    return Errors(count, found.share(is_wrong, among))
+
+
+def model_labelled(state: QuestionState, in_scope: Mask) -> ModelLabelled | None:
+    """The rule in force, if it is a model's, with what the audit now says of all its posts."""
+    if (rule := state.rule.model) is None or state.audit is None:
+        return None
+    number = [rater.id for rater in state.raters].index(rule.rater)
+    posts, name = (
+        np.flatnonzero(state.left_to_model() & state.included()),
+        state.raters[number].name,
+    )
+    said, is_final = state.by_rule(posts), state.origin(posts) == Origin.MODEL
+    found, _ = _audited(state, state.audit, posts, said, np.zeros(len(posts)))
+    votes, has_vote = (each[state.pattern[posts]] for each in state.answers_of(number))
+
+    def of_label(label: str) -> LabelErrors:
+        given, holds = (state.has_any(codes, [label]) for codes in (said, state.decided[posts]))
+        wrong, missed = _errors(found, ~holds, given), _errors(found, ~given, holds)
+        return LabelErrors(label, int(np.count_nonzero(given & is_final)), wrong, missed)
+
+    caveats = of_model_rule(
+        name,
+        seen=not (state.deciding_marks(posts[found.is_sampled]) & int(Mark.BLIND)).all(),
+        learned=rule.has_learned,
+        copied=name in members_of(state)[0].in_decisions(),
+    )
+    return ModelLabelled(
+        name,
+        rule,
+        posts=int(np.count_nonzero(is_final & in_scope[posts])),
+        standing=int(np.count_nonzero(is_final)),
+        changed=int(np.count_nonzero(is_final & (~has_vote | (votes != said)))),
+        errors=_errors(found, found.is_wrong, found.is_sampled),
+        labels=tuple(map(of_label, state.scheme.labels)),
+        is_follow_up=state.follow_up is not None,
+        caveats=caveats,
+    )
 
 
 def _asked(state: QuestionState) -> Mask:
@@ -46,34 +115,30 @@ def _asked(state: QuestionState) -> Mask:
 
 
 def _confidence(
-    store: Store, state: QuestionState, rater: int, posts: Ints, votes: Labels
+    store: Store, state: QuestionState, rater: int, posts: Ints, said: Labels
 ) -> Floats:
     """The probability of its vote. That of a set is its least certain label's."""
     size = len(state.scheme.labels)
     if (shares := load_probabilities(store, len(state), size).get(rater)) is None:
         return np.full(len(posts), _NO_CONFIDENCE)
     if state.scheme.multi:
-        is_ticked = np.stack([state.has_any(votes, [x]) for x in state.scheme.labels], axis=1)
+        is_ticked = np.stack([state.has_any(said, [x]) for x in state.scheme.labels], axis=1)
         own = np.where(is_ticked, shares[posts], 1 - shares[posts]).min(axis=1)
     else:
-        own = shares[posts, votes]
+        own = shares[posts, said]
     return np.where(np.isnan(own), _NO_CONFIDENCE, own.astype(float))
 
 
-def _fewest_answers(max_error: float) -> int:
-    """With which a model that is never wrong could pass."""
-    return max(MIN_ANSWERS, ceil(log(1 - CONFIDENCE) / log(1 - max_error)))
-
-
-def model_labelled(state: QuestionState, in_scope: Mask) -> ModelLabelled | None:
-    """The rule in force, if it is a model's."""
-    if (rule := state.rule.model) is None:
-        return None
-    number = [rater.id for rater in state.raters].index(rule.rater)
-    posts = np.flatnonzero(in_scope & (state.origin() == Origin.MODEL))
-    votes, has_vote = (each[state.pattern[posts]] for each in state.answers_of(number))
-    changed = int(np.count_nonzero(~has_vote | (votes != state.by_rule(posts))))
-    return ModelLabelled(state.raters[number].name, rule, len(posts), changed)
+def _nothing_to_label(state: QuestionState, name: str) -> InputError:
+    if state.question.condition and state.count_waiting():
+        return InputError(
+            f"These posts wait for a final label on {state.question.condition.parent}. Decide "
+            "that question first, or give it a rule."
+        )
+    return InputError(
+        f"A model labels only posts that no person has voted on or decided, and {name} has a vote "
+        "on no such post. Import new posts, and run `hsadjudicate infer`."
+    )
 
 
 class Trial:
@@ -82,113 +147,84 @@ class Trial:
     def __init__(
         self, store: Store, state: QuestionState, scope: Scope, name: str, max_error: float
     ) -> None:
-        self._state, self._max_error = state, max_error
+        self._state, self._scope, self._max_error = state, scope, max_error
         self._rater = state.raters[number := state.rater_number(name)]
         if self._rater.role is not Role.MODEL:
             raise InputError(f'`rule model` takes a model, and "{name}" is a person.')
         votes, has_vote = state.answers_of(number)
         is_open = (has_vote & ~state.has_human_vote)[state.pattern] & scope.mask(state)
         is_open &= _asked(state)
-        is_decided = state.marked(DECIDED) | ~state.applies()
-        if not (is_open & ~is_decided).any():
-            raise InputError(
-                f"A model labels only posts that no person has voted on or decided, and {name} has "
-                "a vote on no such post. Import new posts, and run `hsadjudicate infer`."
-            )
+        if not (is_undecided := is_open & ~_is_decided(state)).any():
+            raise _nothing_to_label(state, name)
         if (audit := state.audit) is None:
             raise InputError(
                 f"Only a random sample can tell how far to trust {name}. Draw one with "
                 "`hsadjudicate audit 400`, and answer it."
             )
-        self.later = int(np.count_nonzero(is_open & ~is_decided & ~audit.covers(len(state))))
-        self._posts = posts = np.flatnonzero(is_open & audit.covers(len(state)))
-        if is_decided[posts].all():
+        self.later = int(np.count_nonzero(is_undecided & ~audit.covers(len(state))))
+        if self.later == np.count_nonzero(is_undecided):
             raise InputError(
                 "The posts that a model could label came after the audit's draw, so it says "
                 "nothing of them. Audit them in a project of their own."
             )
-        self._votes, self._marks = votes[state.pattern[posts]], state.deciding_marks(posts)
-        self._is_closed = state.is_closed(posts)
-        by_people = self._marks & int(Mark.ADJUDICATED | Mark.BY_MODEL) == Mark.ADJUDICATED.value
-        stratum, is_sampled, weight = self._design(audit, is_open)
-        self._candidates = Candidates(
-            _confidence(store, state, self._rater.id, posts, self._votes),
-            stratum,
-            is_sampled,
-            is_decided[posts],
-            by_people & (self._is_closed | (state.decided[posts] != self._votes)),
-            weight,
+        self._posts = posts = np.flatnonzero(is_open & audit.covers(len(state)))
+        self._said = said = votes[state.pattern[posts]]
+        confidence = _confidence(store, state, self._rater.id, posts, said)
+        self._candidates, length = _audited(state, audit, posts, said, confidence)
+        self._answered = audit.order[:length]
+        self._require_answers(audit)
+
+    def _require_answers(self, audit: Audit) -> None:
+        found, length = self._candidates, len(self._answered)
+        has_every_stratum = np.isin(found.stratum, audit.stratum[:length]).all()
+        if (answers := int(found.is_sampled.sum())) >= MIN_ANSWERS and has_every_stratum:
+            return
+        if_never_wrong = ceil(log(1 - CONFIDENCE) / log(1 - self._max_error))
+        how = "Answer it with `hsadjudicate review --audit`"
+        how = how if length < audit.size else "Grow it with `hsadjudicate audit N`"
+        raise InputError(
+            f"The audit has {counted(answers, 'usable answer')} on the posts that "
+            f"{self._rater.name} could label, and this takes at least "
+            f"{max(MIN_ANSWERS, if_never_wrong, answers + 1):,}. {how}."
         )
-
-    def _design(self, audit: Audit, is_open: Mask) -> tuple[Ints, Mask, Floats]:
-        """Each post's stratum and whether it is sampled, and each stratum's weight."""
-        snapshot = members_of(self._state)[0].with_not_applicable
-        self._length = usable_length(snapshot, audit, _Among(posts=is_open))
-        self._audit, place = audit, np.empty(len(snapshot), np.int64)
-        place[audit.order] = np.arange(len(audit.order))
-        stratum, is_sampled = audit.stratum[place[self._posts]], place[self._posts] < self._length
-        answered = np.bincount(audit.stratum[: self._length], minlength=len(audit.stratum_sizes))
-        if (answers := int(is_sampled.sum())) < MIN_ANSWERS or not answered[stratum].all():
-            how = "Answer it with `hsadjudicate review --audit`"
-            how = how if self._length < audit.size else "Grow it with `hsadjudicate audit N`"
-            raise InputError(
-                f"The audit has {counted(answers, 'usable answer')} on the posts that "
-                f"{self._rater.name} could label, and this takes at least "
-                f"{max(_fewest_answers(self._max_error), answers + 1):,}. {how}."
-            )
-        return stratum, is_sampled, audit.stratum_sizes / answered.clip(1)
-
-    def _errors(self, is_wrong: Mask, among: Mask) -> Errors:
-        count = np.count_nonzero(is_wrong & among & self._candidates.is_sampled)
-        return Errors(int(count), self._candidates.share(is_wrong, among))
-
-    def _of_label(self, label: str, covered: Mask) -> LabelErrors:
-        state = self._state
-        said = state.has_any(self._votes, [label]) & covered
-        holds = state.has_any(state.decided[self._posts], [label]) & covered
-        posts = int(np.count_nonzero(said & ~self._candidates.is_decided))
-        return LabelErrors(label, posts, self._errors(~holds, said), self._errors(~said, holds))
 
     def _has_learned(self) -> bool:
         """Whether its head, its weights or its examples may come from the audit's answers."""
-        rater, answered = self._rater, self._audit.order[: self._length]
+        rater, examples = self._rater, self._state.examples.get(self._rater.id, self._posts[:0])
         is_taught = any(fit and fit.rater is None for fit in (rater.fit, rater.tuned_on))
-        return is_taught or bool(np.isin(self._state.examples.get(rater.id, []), answered).any())
+        return is_taught or bool(np.isin(examples, self._answered).any())
 
     def _none_qualify(self) -> NoneQualify:
-        found, length = self._candidates, self._length
-        growth = found.growth_needed(self._max_error)
+        found, growth = self._candidates, self._candidates.growth_needed(self._max_error)
+        answers = int(found.is_sampled.sum())
         larger = (percent / 100 for percent in range(int(100 * self._max_error) + 1, 50))
         return NoneQualify(
             self._rater.name,
             self._max_error,
-            self._errors(found.is_wrong, found.is_sampled),
+            found.share(found.is_wrong, found.is_sampled),
             has_probabilities=bool((found.confidence > _NO_CONFIDENCE).any()),
-            audit_size=None if growth is None else ceil(length * growth),
-            more_answers=None if growth is None else ceil(int(found.is_sampled.sum()) * (growth - 1)),
+            audit_size=None if growth is None else ceil(len(self._answered) * growth),
+            more_answers=None if growth is None else ceil(answers * (growth - 1)),
             least_error=next((x for x in larger if found.threshold(x) is not None), None),
         )
 
     def result(self) -> tuple[ModelRule, list[tuple[int, str]]] | NoneQualify:
         """The rule, with its posts and their labels. Those have the decided ones, for an undo."""
-        found, state = self._candidates, self._state
+        found = self._candidates
         if (threshold := found.threshold(self._max_error)) is None:
             return self._none_qualify()
         covered = found.confidence >= threshold
-        is_seen = self._marks & int(Mark.BLIND) == 0
         rule = ModelRule(
             self._rater.id,
             self._max_error,
             None if threshold == _NO_CONFIDENCE else threshold,
+            self._scope.split,
+            self._scope.conditions(),
             candidates=int(np.count_nonzero(~found.is_decided)),
             posts=int(np.count_nonzero(covered & ~found.is_decided)),
-            errors=self._errors(found.is_wrong, covered),
-            labels=tuple(self._of_label(label, covered) for label in state.scheme.labels),
-            not_blind=int(np.count_nonzero(covered & found.is_sampled & is_seen)),
             has_learned=self._has_learned(),
-            seems_copied=self._rater.name in members_of(state)[0].in_decisions(),
         )
-        codes, place = np.unique(self._votes[covered], return_inverse=True)
-        answers = [state.scheme.answer(code) for code in codes.tolist()]
+        codes, place = np.unique(self._said[covered], return_inverse=True)
+        answers = [self._state.scheme.answer(code) for code in codes.tolist()]
         labels = map(answers.__getitem__, place.tolist())
         return rule, list(zip(self._posts[covered].tolist(), labels, strict=True))

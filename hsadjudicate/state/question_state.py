@@ -296,6 +296,12 @@ class QuestionState(ABC):
         own = np.equal(self.origin(posts), Origin.MODEL.value)
         return own if self.parent is None else own | self.parent.rests_on_model(posts)
 
+    def count_closed_by_model(self, posts: Posts = EVERY) -> int:
+        """The posts on which a follow-up is not applicable by a label of `rule model`."""
+        if not self.has_model_labels:
+            return 0
+        return int(np.count_nonzero(self.is_closed(posts) & self.rests_on_model(posts)))
+
     @cached_property
     def awaits_annotators(self) -> Mask:
         """Per pattern: whether no person has voted, on a question that annotators are answering.

@@ -560,7 +560,7 @@ CREATE TABLE model_rules (
     -- The model whose most confident labels are final, by `rule model`. Not merged.
     question INTEGER PRIMARY KEY REFERENCES questions (id),
     rater INTEGER NOT NULL REFERENCES raters (id),
-    findings TEXT NOT NULL  -- JSON: the bound, the threshold, and the audit's errors by label
+    details TEXT NOT NULL  -- JSON: the bound, the threshold, and which posts it was tried on
 ) STRICT;
 
 CREATE TABLE model_labels (

@@ -3,68 +3,30 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Self
 
 import numpy as np
 
 from hsadjudicate.agreement.counts import Ints
-from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.store.database import Store
 
 
 @dataclass(frozen=True)
-class Errors:
-    """The audit's answers that differ from a model's, and their share of `share.n`, weighted."""
-
-    count: int
-    share: Statistic
-
-    @classmethod
-    def read(cls, stored: dict[str, Any]) -> Self:
-        return cls(stored["count"], Statistic(**stored["share"] | {"caveats": ()}))
-
-
-@dataclass(frozen=True)
-class LabelErrors:
-    label: str
-    posts: int
-    """Those that the rule gave it."""
-    wrong: Errors
-    """Among the posts that the model gave this label."""
-    missed: Errors
-    """Among those that the adjudicator gave it."""
-
-
-@dataclass(frozen=True)
 class ModelRule:
-    """What was found when a model's labels were made final. It never changes."""
+    """How a model's labels were made final. It never changes."""
 
     rater: int
     max_error: float
     threshold: float | None
     """The least probability, or None if votes with no probability count too."""
+    split: str | None
+    conditions: str
+    """Those of --where, in words."""
     candidates: int
-    """The undecided posts with its vote and no person's."""
+    """The undecided posts in that scope with its vote and no person's."""
     posts: int
     """Those of them that it labelled."""
-    errors: Errors
-    labels: tuple[LabelErrors, ...]
-    not_blind: int
-    """Among the answers of `errors`."""
     has_learned: bool
     """Whether the model may have learned from the audit's answers."""
-    seems_copied: bool
-    """Whether the decisions matched its votes as if they were taken from them."""
-
-    @classmethod
-    def read(cls, rater: int, findings: str) -> Self:
-        stored = json.loads(findings)
-        labels = tuple(
-            LabelErrors(x["label"], x["posts"], Errors.read(x["wrong"]), Errors.read(x["missed"]))
-            for x in stored["labels"]
-        )
-        errors = Errors.read(stored["errors"])
-        return cls(**stored | {"rater": rater, "errors": errors, "labels": labels})
 
 
 @dataclass(frozen=True)
@@ -92,8 +54,8 @@ class FinalRule:
 
 
 def load_rule(store: Store) -> FinalRule:
-    found = store.execute("SELECT rater, findings FROM model_rules").fetchone()
-    model = ModelRule.read(*found) if found else None
+    found = store.execute("SELECT rater, details FROM model_rules").fetchone()
+    model = ModelRule(found[0], **json.loads(found[1])) if found else None
     return FinalRule(store.setting(store.own_key("majority_share")), model)
 
 
@@ -116,12 +78,12 @@ def drop_model_rule(store: Store) -> None:
 
 def save_model_rule(store: Store, rule: ModelRule, labels: Iterable[tuple[int, str]]) -> None:
     """In place of any other. `labels` has each post's number and answer."""
-    findings = {key: value for key, value in asdict(rule).items() if key != "rater"}
+    details = {key: value for key, value in asdict(rule).items() if key != "rater"}
     with store.writing():
         drop_model_rule(store)
         store.execute(
             "INSERT INTO main.model_rules VALUES (this_question(), ?, ?)",
-            [rule.rater, json.dumps(findings)],
+            [rule.rater, json.dumps(details)],
         )
         store.execute_many("INSERT INTO main.model_labels VALUES (this_question(), ?, ?)", labels)
 

@@ -144,6 +144,32 @@ def test_its_posts_and_labels_are_frozen(project):
     assert (again.later, by_model(project).index.max() < POSTS) == (POSTS, True)
 
 
+def test_later_answers_that_refute_the_bound_take_its_place(project, run, tmp_path):
+    project.rule("model", "bot", max_error=0.05)
+    answer(project, TRUTH.where(TABLE.id % 2 == 0, "HATE"), tmp_path, 800)
+    run("release", "dataset")
+    for text in str(project.rule()), (tmp_path / "dataset/README.md").read_text():
+        assert "bound of 5% no longer stands" in " ".join(text.split())
+        assert "95% confidence" not in text
+    assert "rule default" in run("rule", "model", "bot", "--max-error", 0.001).output
+
+
+def test_it_names_its_scope_and_what_it_replaces_but_releases_no_column(project, run, tmp_path):
+    first = project.rule("model", "bot", max_error=0.05).model["posts"]
+    said = run("rule", "model", "bot", "--max-error", 0.1, "--where", "half=odd").output
+    assert "where half is “odd”" in said
+    assert f"took back the earlier rule's {first} labels" in said
+    run("release", "dataset")
+    assert "odd" not in (tmp_path / "dataset/README.md").read_text()
+
+
+def test_its_posts_are_not_handed_out_and_a_split_counts_them(project, run):
+    posts = project.rule("model", "bot", max_error=0.05).model["posts"]
+    assert project.assign(["ben"], per_post=1, out="sheets", format="db").posts == POSTS - posts
+    said = run("split", "train=80", "test=20").output
+    assert f"{len(by_model(project, split='test'))} in test" in said
+
+
 def test_its_model_cannot_be_taken_away_unsaid(project):
     project.rule("model", "bot", max_error=0.05)
     for change in project.remove_rater, project.exclude_rater:
@@ -174,6 +200,10 @@ def test_every_output_calls_them_model_labelled(project, run, tmp_path):
         with hsadjudicate.open(f"{export}.db") as other:
             assert other.final_labels().final.notna().sum() <= 600
     assert "model-labelled" in run("import", "gold.csv", "--db", "again.db").output
+    for words in ["gold.csv", "--reference", "final"], ["dataset/data/labels"]:
+        assert "no person's votes" in run("import", *words, "--db", f"{len(words)}.db").output
+        with hsadjudicate.open(f"{len(words)}.db") as other:
+            assert other.raters().query("role == 'reference'").votes.tolist() == [600]
 
 
 def test_a_model_with_no_probabilities_labels_all_or_none(project):
@@ -276,6 +306,8 @@ def test_a_label_that_opens_a_follow_up_moves_none_of_its_figures(project, with_
     assert set(opened.id) == set(project.queue(question="target", status="undecided").id)
     closed = project.final_labels(question="target").source[parent.index.difference(opened.index)]
     assert set(closed) == {"not_applicable"}
+    notices = project.export("target.csv", question="target").notices
+    assert f"is model-labelled: {len(closed)} posts" in " ".join(notices)
     project.decide(opened.id.iloc[0], "a", question="target")
     after = figures(project, question="target")
     for view in "original", "with_not_applicable", "resolved", "estimated":
@@ -283,6 +315,8 @@ def test_a_label_that_opens_a_follow_up_moves_none_of_its_figures(project, with_
 
 
 def test_a_set_goes_by_its_least_certain_label(project, with_targets):
+    with pytest.raises(InputError, match="wait for a final label on label"):
+        project.rule("model", "bot", max_error=0.1, question="target")
     project.rule("model", "bot", max_error=0.05)
     found = project.rule("model", "bot", max_error=0.1, question="target").model
     labelled = by_model(project, question="target")

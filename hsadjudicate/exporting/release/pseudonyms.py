@@ -147,8 +147,13 @@ class Pseudonyms:
         if follow_up := state.follow_up:
             parent = self._with_public_raters(follow_up.parent, prefixes)
             follow_up = replace(follow_up, parent=parent)
+        if model := state.rule.model:
+            split = model.split and self.splits.get(model.split, "(not released)")
+            conditions = model.conditions and "some columns had chosen values"
+            model = replace(model, split=split, conditions=conditions)
         return replace(
             state,
+            rule=replace(state.rule, model=model),
             follow_up=follow_up,
             raters=tuple(self._rater(rater, prefixes) for rater in state.raters),
             excluded=tuple(

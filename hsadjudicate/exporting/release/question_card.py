@@ -20,6 +20,7 @@ from hsadjudicate.records import UNKNOWN_RATERS, Origin, Role
 from hsadjudicate.report import set_sections
 from hsadjudicate.report.document import Block, Bullets, Heading, Paragraph, PrintedTable, Verbatim
 from hsadjudicate.report.marks import Stated, not_given, percent
+from hsadjudicate.report.model_rule import CLOSED_BY_MODEL
 from hsadjudicate.report.render import markdown
 from hsadjudicate.report.results import Results, lone_votes
 from hsadjudicate.report.sections import model_rule_blocks, non_vote_table, prevalence_table
@@ -256,6 +257,7 @@ class QuestionCard:
             words: sum(posts for (_, made), posts in self.made.items() if made is maker)
             for maker, words in _MODELS_PART.items()
         }
+        totals[CLOSED_BY_MODEL] = self.state.count_closed_by_model()
         return [f"{words}: {counted(n, 'post')}." for words, n in totals.items() if n]
 
     def _counts(self) -> Iterator[Block]:

@@ -44,12 +44,14 @@ from hsadjudicate.formats.layouts.exported_questions import ExportedQuestion
 from hsadjudicate.formats.layouts.file_start import FileStart
 from hsadjudicate.formats.layouts.post_columns import PostColumns, open_posts
 from hsadjudicate.formats.layouts.wide import (
+    BY_MODEL,
     Found,
     RaterColumn,
     named_columns,
     own_column,
     rater_columns,
     rows_with_votes,
+    without_model_labels,
 )
 from hsadjudicate.formats.options import rater_words, readings, round_name, wild_part
 from hsadjudicate.formats.table import Row, after_prefix, column_key
@@ -77,10 +79,6 @@ _ROLES = {
 _BY_MAJORITY = (
     "Some of its final labels came from the majority rule, which is a setting of the project. "
     "`hsadjudicate rule majority` restores them, with the same --min-share if there was one."
-)
-_BY_MODEL = (
-    "Some of its final labels are model-labelled, by `rule model`, which rests on that project's "
-    "audit. Here they are only the model's votes."
 )
 _NO_ROUNDS = (
     "an export's own votes may be of any round. Put the new round's in columns of their own, and "
@@ -165,7 +163,8 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
     rows, brings_rule = table.rows, bool(question and question.min_share)
     if left_out_at is not None:
         rows = exported_questions.with_left_out(table, rows, left_out_at)
-    for line, cells, votes in rows_with_votes(parser, columns, rows):
+    voted = without_model_labels(posts, columns, rows_with_votes(parser, columns, rows))
+    for line, cells, votes in voted:
         record = posts.record(line, cells, votes)
         if sets_at is None:
             unknown = counts.unknown_votes(line, cells)
@@ -184,7 +183,7 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
                 record = record._replace(decisions=(*overruled, *decisions))
         else:
             if source in ("majority", "model"):
-                remark = _BY_MODEL if source == "model" else None if brings_rule else _BY_MAJORITY
+                remark = BY_MODEL if source == "model" else None if brings_rule else _BY_MAJORITY
                 if remark and remark not in file.remarks:
                     file.remarks.append(remark)
             # The check knows only the default rule, and counts every vote.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 
 from hsadjudicate.formats.input_file import InputFile, quoted
 from hsadjudicate.formats.layouts.post_columns import PostColumns, open_posts
@@ -17,6 +17,12 @@ from hsadjudicate.text import listed, listed_some
 EXPERT = "expert"
 Found = tuple[str, Role, int]
 """A rater's name and role, and its column."""
+
+VotedRow = tuple[int, list[str], tuple[Vote, ...]]
+BY_MODEL = (
+    "Some of its final labels are model-labelled, by `rule model`, which rests on that project's "
+    "audit. Here they are no final labels, and no person's votes."
+)
 
 
 def read(file: InputFile, parser: VoteParser) -> Iterator[Record]:
@@ -39,13 +45,12 @@ def wide_records(
             yield record
 
 
-def wide_rows(
-    posts: PostColumns, expert_column: str, is_fixed: bool = False
-) -> Iterator[tuple[int, list[str], tuple[Vote, ...]]]:
+def wide_rows(posts: PostColumns, expert_column: str, is_fixed: bool = False) -> Iterator[VotedRow]:
     """Each row's line, cells and raters' votes. Assign any other columns of votes first."""
     columns = rater_columns(posts, _raters(posts, expert_column, is_fixed))
     posts.finish()
-    return rows_with_votes(posts.parser, columns, _checking_header(posts))
+    rows = rows_with_votes(posts.parser, columns, _checking_header(posts))
+    return without_model_labels(posts, columns, rows)
 
 
 def _raters(posts: PostColumns, expert_column: str, is_fixed: bool) -> list[Found]:
@@ -199,9 +204,32 @@ def _probabilities(posts: PostColumns, name: str, index: int) -> tuple[tuple[int
     return tuple(pairs)
 
 
+def without_model_labels(
+    posts: PostColumns, columns: Sequence[RaterColumn], rows: Iterator[VotedRow]
+) -> Iterator[VotedRow]:
+    """In our exports and releases, a final label that `rule model` gave is no person's vote."""
+    table, sources = posts.table, {}
+    for column in (column for column in columns if column.rater.role is not Role.MODEL):
+        name = table.header[column.index]
+        if name.split(".")[-1] == "final":
+            prefix, ours = name.removesuffix("final"), "adjudicator"
+        else:
+            prefix, ours = "" if name == "label" else f"{name}.", "made_by"
+        if table.has(prefix + ours) and (at := table.find(prefix + "source")) is not None:
+            sources[column.rater] = at
+
+    def kept(line: int, cells: list[str], votes: tuple[Vote, ...]) -> VotedRow:
+        by_model = {rater for rater, at in sources.items() if cells[at] == "model"}
+        if by_model and BY_MODEL not in posts.file.remarks:
+            posts.file.remarks.append(BY_MODEL)
+        return line, cells, tuple(vote for vote in votes if vote.rater not in by_model)
+
+    return starmap(kept, rows) if sources else rows
+
+
 def rows_with_votes(
     parser: VoteParser, columns: Sequence[RaterColumn], rows: Iterator[Row]
-) -> Iterator[tuple[int, list[str], tuple[Vote, ...]]]:
+) -> Iterator[VotedRow]:
     # Rows share their few distinct votes instead of building millions.
     known: list[tuple[RaterColumn, int, dict[str, Vote]]] = [(c, c.index, {}) for c in columns]
     blank = parser.blank_label
