@@ -50,7 +50,8 @@ class WordMask:
         return self._pattern.sub(lambda match: "▒" * len(match[0]), text)
 
     def alone(self, word: str) -> str:
-        """For a word out of its text. Where a script has no spaces, it may be a fragment."""
-        if is_unspaced(word) and any(word in fold(listed) for listed in self.words):
+        """For a word out of its text, which may be a part of something that is listed."""
+        part = re.escape(word) if is_unspaced(word) else rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
+        if word and any(re.search(part, fold(listed)) for listed in self.words):
             return "▒" * len(word)
         return self(word)

@@ -16,9 +16,16 @@ from hsadjudicate.agreement.counts import Clusters, Ints, Labels, Mask
 from hsadjudicate.agreement.evidence import Evidence, Floats
 from hsadjudicate.agreement.measures import ONE_LABEL, Measure
 from hsadjudicate.agreement.statistic import Doubts, Statistic
-from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures
+from hsadjudicate.agreement.view import NOTHING_TO_SCORE, Figures, Score
 
 COMPARED = [measure for measure in measures.OF_A_RATER if measure.key != "baseline"]
+ON_A_SCALE = [measure for measure in measures.OF_A_PAIR if measure.is_ordinal]
+
+
+def figures_of(score: Score) -> Figures:
+    """With weighted kappa where the labels are a scale, as the others ignore its order."""
+    on_scale = {x.key: score.pair.figures[x.key] for x in ON_A_SCALE if x.key in score.pair.figures}
+    return {**on_scale, **score.figures}
 
 
 class McNemar(NamedTuple):
@@ -81,7 +88,8 @@ class Compared:
     ) -> "Compared":
         """From the table of the truth by each rater."""
         difference = {}
-        for measure in COMPARED if len(scores) == 2 else ():
+        given = next(iter(scores.values())) if len(scores) == 2 else {}
+        for measure in (each for each in ON_A_SCALE + COMPARED if each.key in given):
             own = map(measure.formula_for, (table.sums.sum(axis=2), table.sums.sum(axis=1)))
             formulas = [partial(_of_rater, formula, at) for at, formula in enumerate(own)]
             both = [figures[measure.key] for figures in scores.values()]

@@ -35,7 +35,8 @@ def export(out: str, db: Path, **keywords: Any) -> None:
 
     The format follows the extension, and - writes CSV to standard output. With no filter, every
     post is written, in the order of import. With --shard, decided means decided by you. With
-    --all-questions, a post passes if it does for any question.
+    --all-questions, a post passes if it does for any question, but filters that name a rater
+    are about the first.
 
     \b
     Example:

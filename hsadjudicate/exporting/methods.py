@@ -1,7 +1,7 @@
 """A methods section, written from what the project has recorded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -19,6 +19,7 @@ from hsadjudicate.report.results import Results, tie_breakers
 from hsadjudicate.report.tried import tried_sentence
 from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.state.scope import Scope
+from hsadjudicate.state.sets import members_of
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.events import (
     bulk_actions,
@@ -111,6 +112,24 @@ def model_sentences(name: str, model: ModelDescription, reference: str | None) -
             f"So {name} is not independent of {rater}, and their agreement is not that of two "
             "independent raters."
         )
+
+
+def sample_sentences(
+    state: QuestionState, posts: Ints, public: Callable[[str], str] = str
+) -> Iterator[str]:
+    """On each model's random sample of a split. `public` gives the name to show for that."""
+    snapshot = members_of(state)[0]
+    for place, split in enumerate(state.splits if state.samples else ()):
+        own = posts[state.split[posts] == place]
+        for name, size in snapshot.sampled(own).of_all.items():
+            _, has_vote = state.answers_of(state.rater_number(name))
+            seeds = listed(
+                [*map(str, state.samples.seeds_of(own[has_vote[state.pattern[own]]]))], "and"
+            )
+            yield (
+                f"In the split {public(split)}, {name} voted on a random sample of "
+                f"{counted(size, 'post')} (seed {seeds})."
+            )
 
 
 def _rater_changes(changes: Sequence[RaterChange]) -> Iterator[str]:
@@ -327,7 +346,7 @@ def methods(parts: Sequence[Analysed]) -> Iterator[Block]:
             once(splitting.sentence() for splitting in list_splittings(store)),
             once(_exclusions(store, scope.excluded(state), results)),
             once(_rater_changes(list_changes(store))),
-            tried_sentence(results.tried),
+            [*tried_sentence(results.tried), *sample_sentences(state, posts)],
         )
         for name in filter(described.__contains__, models):
             yield from _paragraphs(dict.fromkeys(model_sentences(name, described[name], reference)))

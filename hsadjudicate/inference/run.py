@@ -290,7 +290,7 @@ class ModelRun:
         self._keep_place()
         if old and self._stored and len(work.posts) < work.lacking:
             notice = f"--refit removed the old votes of {request.name}: {old}."
-            if outside := work.lacking - work.wanted:
+            if (outside := work.lacking - work.wanted) and not request.options.sample:
                 notice += (
                     f" Run `{request.command('infer')}` for the {counted(outside, 'post')} outside "
                     f"{shlex.join(request.options.choice_of_posts())}."

@@ -28,7 +28,7 @@ from hsadjudicate.models.schedule import Schedule
 from hsadjudicate.state.loading import load_state
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.index import seeded
-from hsadjudicate.text import counted
+from hsadjudicate.text import counted, loose_copy_key
 from hsadjudicate.version import VERSION
 
 
@@ -69,6 +69,7 @@ def train(
         split = options.split or usual_split(state)
         labelled = labelled_posts(store, state, teacher(options.fit_on), split)
         texts = [post.text for post in read_posts(store, labelled.posts)]
+    copies = sorted(set(map(loose_copy_key, texts)))
     remedy = "Label more, or choose other labels with --fit-on or --split."
     require_enough(labelled.targets, labelled.copy_keys, str(labelled), remedy)
     held = _validation_share(labelled, schedule)
@@ -111,6 +112,7 @@ def train(
     hashes = {
         "training": np.unique(labelled.copy_keys[~held]).tolist(),
         "validation": np.unique(labelled.copy_keys[held]).tolist(),
+        "copies": copies,
         "earlier": sorted(before.seen) if before else [],
     }
     save(replace(model, record={**asdict(record), "text_hashes": hashes}), out)

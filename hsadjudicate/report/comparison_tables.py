@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hsadjudicate.agreement.paired import COMPARED, Compared
+from hsadjudicate.agreement.paired import Compared
 from hsadjudicate.agreement.probability_scores import BINS, ProbabilityScores
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.report.comparison import ErrorsFound, OfLabels, OfProbabilities, ScoredOn
@@ -13,6 +13,7 @@ from hsadjudicate.report.marks import Stated, not_given, value, with_interval
 from hsadjudicate.text import listed_some
 
 TITLES = {
+    "weighted": "Weighted kappa",
     "kappa": "Kappa",
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
@@ -51,15 +52,16 @@ def differences_table(
     on: ScoredOn, header: Sequence[str], found: Iterable[tuple[Sequence[str], Compared]]
 ) -> PrintedTable:
     """`header` is that of the cells that name each row."""
-    rows = []
+    rows, keys = [], []
     for names, each in found:
         test = ["", "", ""]
         if mcnemar := each.mcnemar:
             test = [f"{mcnemar.fixed:,}", f"{mcnemar.broken:,}", p_value(mcnemar.p)]
             test = [Stated(text, each.difference["accuracy"]) for text in test]
-        differences = [cell(x.key, each.difference[x.key]) for x in COMPARED]
+        keys = list(each.difference)
+        differences = [cell(*figure) for figure in each.difference.items()]
         rows.append([*names, *differences, *test, f"{each.posts:,}"])
-    titles = [*(TITLES[x.key] for x in COMPARED), "Fixed", "Broken", "McNemar's p", "n"]
+    titles = [*map(TITLES.__getitem__, keys), "Fixed", "Broken", "McNemar's p", "n"]
     return PrintedTable(f"A − B, {on}", [*header, *titles], rows, range(len(header)), [_FIXED])
 
 

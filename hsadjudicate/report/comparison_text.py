@@ -7,7 +7,7 @@ from hsadjudicate.agreement.bootstrap import FEWEST_CLUSTERS
 from hsadjudicate.agreement.paired import Compared
 from hsadjudicate.agreement.statistic import Statistic
 from hsadjudicate.report import comparison_tables as shared
-from hsadjudicate.report.comparison import ModelComparison, OfLabels, Together
+from hsadjudicate.report.comparison import ErrorsFound, ModelComparison, OfLabels, Together
 from hsadjudicate.report.comparison_tables import TITLES, cell, error_blocks, p_value
 from hsadjudicate.report.document import Block, Paragraph, PrintedTable
 from hsadjudicate.report.marks import Stated, footnoted, not_given
@@ -15,12 +15,12 @@ from hsadjudicate.report.terminal import COLUMNS, lines_of
 from hsadjudicate.report.view_tables import BASELINE
 from hsadjudicate.text import counted, listed, listed_some, shortened_apart
 
-_IN_WORDS = {"kappa": "kappa", "accuracy": "accuracy", "macro_f1": "macro-F1"}
+_IN_WORDS = {"weighted": "weighted kappa", "macro_f1": "macro-F1"}
 _LOWER_IS_BETTER = ("brier", "ece", "soft_brier", "cross_entropy")
 _THE_REST = "--full gives the rest"
 _LINES = 22
 """Of a terminal's 24. The next step and the prompt take the others."""
-_FEWEST_PATTERNS, _LONGEST_NAME = 2, 12
+_FEWEST_PATTERNS, _LONGEST_NAME, _NAME_IN_A_ROW = 2, 12, 9
 
 
 def _leads(differences: Mapping[str, Statistic]) -> tuple[list[str], list[str], list[str]]:
@@ -36,7 +36,9 @@ def _verdicts(labels: OfLabels, posts: str) -> Iterator[str]:
     a, b = labels.overall.scores
     kappas = {label: each.difference["kappa"] for label, each in labels.members.items()}
     by_label = dict(zip((a, b), _leads(kappas), strict=False))
-    ahead, behind, unclear = _leads({_IN_WORDS[x]: y for x, y in labels.overall.difference.items()})
+    ahead, behind, unclear = _leads(
+        {_IN_WORDS.get(x, x): y for x, y in labels.overall.difference.items()}
+    )
     if len(behind) > len(ahead):
         a, b, ahead, behind = b, a, behind, ahead
     parts = [f"{a} is better than {b} by {listed(ahead, 'and')}"]
@@ -80,6 +82,9 @@ def _opening(comparison: ModelComparison) -> Paragraph:
             unscored.setdefault(replace(own["accuracy"], n=0), []).append(name)
     kind = "score on whole sets" if comparison.labels.members else "score"
     notes = [not_given(f"No {kind} for {listed(x)}", figure) for figure, x in unscored.items()]
+    if found.difference and not found.posts and any(found.lacking.values()):
+        text = f"{listed([*found.scores], 'and')} share no post that has a label. {text}"
+        notes = ["Name one alone for its own scores."]
     return Paragraph(Stated(text, *(x for x in found.difference.values() if x.caveats)), notes)
 
 
@@ -128,7 +133,8 @@ def _notes(comparison: ModelComparison, figures: Together, *, brief: bool) -> It
 
 def _figures(comparison: ModelComparison, *, brief: bool) -> Iterator[Block]:
     labels, clustering = comparison.labels, comparison.clustering
-    caption = f"{'Whole sets' if labels.members else 'Scores'} {labels.on}, with 95% intervals"
+    kind = "Estimates for every post," if labels.on.view == "estimated" else "Scores"
+    caption = f"{'Whole sets' if labels.members else kind} {labels.on}, with 95% intervals"
     if clustering and labels.on.view != "estimated":
         caption += f" from {counted(clustering.clusters, 'cluster')}"
     figures = Together.of(labels.overall, comparison.probabilities.of(None))
@@ -139,12 +145,25 @@ def _figures(comparison: ModelComparison, *, brief: bool) -> Iterator[Block]:
         yield replace(table, notes=notes) if table.rows else Paragraph("", notes)
 
 
+def _with_short_names(found: ErrorsFound) -> ErrorsFound:
+    """Two raters' rows have their names, which must leave room for the rest."""
+    short = shortened_apart(found.doubts, _NAME_IN_A_ROW) if len(found.doubts) > 1 else {}
+    return ErrorsFound(
+        [replace(each, model=short.get(each.model, each.model)) for each in found.patterns],
+        {short.get(name, name): doubts for name, doubts in found.doubts.items()},
+    )
+
+
 def one_screen(comparison: ModelComparison, mask: Callable[[str], str]) -> list[Block]:
     """With as many patterns as there is room for."""
     figures = list(_figures(comparison, brief=True))
-    rest = f". {_THE_REST}" if comparison.tried.caution else ""  # The caution has taken its place.
+    if not comparison.labels.overall.posts:
+        return footnoted(figures)
+    found = _with_short_names(comparison.errors)
     for most in range(_LINES, _FEWEST_PATTERNS - 1, -1):
-        errors = error_blocks(comparison.errors, words=True, mask=mask, most=most, place=rest)
+        # The caution has taken this hint's usual place.
+        rest = f". {_THE_REST}" if comparison.tried.caution and most < len(found.patterns) else ""
+        errors = error_blocks(found, words=True, mask=mask, most=most, place=rest)
         blocks = footnoted([*figures, *errors])
         if len(list(lines_of(blocks, COLUMNS))) <= _LINES:
             break

@@ -13,7 +13,7 @@ from hsadjudicate.report.document import Block, Paragraph, PrintedTable
 from hsadjudicate.text import shortened
 
 HEADER = ("Model", "True → said", "Posts with", "Errors", "Base rate")
-NO_PATTERN = "No word, column value, tag or spelling goes with a kind of error."
+NO_PATTERN = "No word, column value, tag or spelling was found to go with a kind of error."
 _WIDEST = 22
 
 
@@ -46,7 +46,7 @@ class ErrorPattern:
     label: str | None = None
     """For a set: the label that `truth` and `said` are "no" or "yes" to."""
     may_quote: bool = True
-    """Whether the value may be some of a post's text."""
+    """Whether the value may be some of a post's text, or name its author."""
     wrong: Ints = field(default_factory=lambda: np.empty(0, np.int64), compare=False, repr=False)
     """The numbers of the posts that `errors` counts."""
 

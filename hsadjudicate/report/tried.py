@@ -43,8 +43,8 @@ def tried_sentence(
     for split, tried in by_split.items():
         alike.setdefault(tried, []).append(public(split))
     clauses = [
-        f"{'the splits' if splits[1:] else 'the split'} {listed_some(splits)}, {tried}, of which "
-        f"{tried.shown or 'none'} {'are' if tried.shown > 1 else 'is'} reported here"
+        f"{'each of the splits' if splits[1:] else 'the split'} {listed_some(splits)}, {tried}, "
+        f"of which {tried.shown or 'none'} {'are' if tried.shown > 1 else 'is'} reported here"
         for tried, splits in alike.items()
     ]
     if clauses:

@@ -85,13 +85,18 @@ class Comparing:
         return ScoredOn(view, truth, place)
 
     def of_labels(self, names: Names) -> OfLabels:
-        """One or two raters, in the resolved view unless another gives scores that it lacks."""
+        """One or two raters, in the resolved view unless another gives scores that it lacks.
+
+        A follow-up's resolved view measures its parent too, so it is used only if there is a need.
+        """
         state, scoring, view = self._state, self._resolved, "resolved"
+        if state.follow_up and state.reference and not self._has_decisions:
+            scoring, view = self._applying, "original"
         found = [each.compared(names) for each in scoring]
         if _given(found) < len(names) * len(found):
-            estimates = [each.estimated(names) for each in scoring]
+            estimates = [each.estimated(names) for each in self._resolved]
             if all(estimates) and _given(estimates) > _given(found):
-                view, found = "estimated", list(filter(None, estimates))
+                view, found, scoring = "estimated", list(filter(None, estimates)), self._resolved
             if state.follow_up and state.reference:
                 applying = [each.compared(names) for each in self._applying]
                 if _given(applying) > _given(found):

@@ -30,6 +30,7 @@ from hsadjudicate.text import decoded, fold, is_unspaced
 
 _ROWS_TO_CHECK = 20_000
 _MOST_RIVALS = 30
+_FEW_VALUES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +176,11 @@ def _may_quote(store: Store, value: str, posts: Ints) -> bool:
     return is_text or 2 * sum(fold(value) in fold(decoded(x)) for x in texts) >= len(texts)
 
 
+def _has_many_values(features: PostFeatures, found: _Found) -> bool:
+    """Such a column may name the posts' authors."""
+    return int((features.origin == features.origin[found.feature]).sum()) > _FEW_VALUES
+
+
 def _pattern(
     store: Store, features: PostFeatures, found: _Found, posts: Ints, has_it: Mask
 ) -> ErrorPattern:
@@ -197,7 +203,7 @@ def _pattern(
         may_quote=origin.kind is FeatureKind.WORD
         or (
             origin.kind is not FeatureKind.SPELLING
-            and _may_quote(store, found.value, posts[has_it])
+            and (_has_many_values(features, found) or _may_quote(store, found.value, posts[has_it]))
         ),
         wrong=posts[is_error & has_it],
     )

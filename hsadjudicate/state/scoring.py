@@ -14,7 +14,7 @@ from hsadjudicate.agreement.evidence import Evidence
 from hsadjudicate.agreement.exclusions import with_moved_marked
 from hsadjudicate.agreement.intervals import joint_evidence
 from hsadjudicate.agreement.live import LiveCounts
-from hsadjudicate.agreement.paired import Compared
+from hsadjudicate.agreement.paired import Compared, figures_of
 from hsadjudicate.agreement.probability_scores import ProbabilityScores, Shares
 from hsadjudicate.agreement.soundness import NO_APPLYING_LABELS, missing_probabilities
 from hsadjudicate.agreement.statistic import Caveat, Doubts
@@ -73,16 +73,15 @@ class _Scored:
         said = dict(zip(names, map(counts.patterns.column, numbers), strict=True))
         shared = tables.where_all_voted(truth, counts.patterns, numbers)
         scores = {
-            name: measure_score(self._joint(shared, said[name]), counts.labels, False, False)
-            .under(doubts[name])
-            .figures
-            for name in names
+            name: measure_score(self._joint(shared, own), counts.labels, False, counts.ordinal)
+            for name, own in said.items()
         }
+        figures = {name: figures_of(own.under(doubts[name])) for name, own in scores.items()}
         lacking = {
             name: int(counts.weight[(truth != NO_LABEL) & (column == NO_LABEL)].sum())
             for name, column in said.items()
         }
-        return Compared.of(self._joint(shared, *said.values()), scores, lacking)
+        return Compared.of(self._joint(shared, *said.values()), figures, lacking)
 
 
 @dataclass(eq=False)
@@ -159,7 +158,7 @@ class Scoring:
         of_gaps = partial(counts.soundness.of_gaps_in_estimate, kept=joint.n / max(every.n, 1))
         doubts = _doubts(view, counts, names, of_gaps)
         scores = {
-            name: answers.score(answers.against(column), own).under(doubts[name]).figures
+            name: figures_of(answers.score(answers.against(column), own).under(doubts[name]))
             for name, column, own in zip(names, said, cast, strict=True)
         }
         lacking = dict(zip(names, (counts.posts - cast.sum(axis=1)).tolist(), strict=True))

@@ -62,6 +62,12 @@ class Samples:
             drawn |= keys[posts] <= max(self.last_keys[seed])
         return drawn
 
+    def seeds_of(self, posts: Ints) -> list[int]:
+        """Any one that drew all of these posts, or else those that drew some."""
+        drawn = {x: keys[posts] <= max(self.last_keys[x]) for x, keys in sorted(self.keys.items())}
+        whole = [seed for seed, own in drawn.items() if own.all()]
+        return whole[:1] or [seed for seed, own in drawn.items() if own.any()]
+
     def are_exactly(self, posts: Ints, taken: Mask) -> bool:
         """Whether the `taken` are some of these posts, and just those of whole samples of them."""
         if taken.all() or not taken.any():

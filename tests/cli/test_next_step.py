@@ -165,3 +165,10 @@ def test_the_steps_lead_from_raw_posts_through_a_pilot_to_the_main_round(run):
 def test_posts_are_split_before_they_are_released(splits, step):
     with hsadjudicate.open(make_project(["NNNN", "HHHH"], splits=splits)) as project:
         assert project.next_step("report").words == tuple(step.split())
+
+
+def test_a_sheet_is_never_offered_as_a_copy_to_merge(run):
+    run("import", write_csv("raw.csv", ["id", "text"], [[n, f"post {n}"] for n in range(8)]))
+    run("assign", "ana", "--per-post", 1, "--sample", 4, "--out", "sheets")
+    copies = run("assign", "ben", "--per-post", 1, "--out", "copies", "--format", "db")
+    assert command(copies) == "merge copies/ben.db"

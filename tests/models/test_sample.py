@@ -147,6 +147,16 @@ def test_a_sample_of_one_split_is_plain_only_there(ask, warning):
     assert (warning("--split", "dev"), MISSING in warning()) == ("", True)
 
 
+def test_the_methods_and_the_card_give_each_samples_split_and_seed(run, ask, tmp_path):
+    ask("--split", "dev", "--sample", 20, "--seed", 7)
+    run("report", "report.md")
+    run("release", "dataset")
+    for file in "report.md", "dataset/README.md":
+        said = (tmp_path / file).read_text()
+        assert "In the split dev, llm voted on a random sample of 20 posts (seed 7)" in said
+        assert "In the split test" not in said
+
+
 def test_a_sample_of_the_labelled_posts_is_plain_beside_unlabelled_ones(run, ask, warning):
     ask("--sample", 30)
     run("import", write_csv("raw.csv", ["id", "text"], [[n, f"p{n}"] for n in range(200, 240)]))

@@ -107,6 +107,14 @@ def test_runs_on_a_raters_labels_and_on_the_final_ones_differ_only_in_those(run,
     assert "on the final labels on 120 posts" in methods
 
 
+def test_a_tuned_model_has_no_vote_on_a_retweet_of_what_it_saw(run, encoder):
+    run("train", encoder, "--out", "t", "--epochs", 1)
+    retweets = [(f"RT @someone: {text} !!", label) for text, label in TRAIN[:5]]
+    run("import", write_posts("more.csv", [*retweets, ("quite another text", "NOT")], "more"))
+    run("infer", "--model", "t=t", "--split", "more")
+    assert len(votes("t")) == 1
+
+
 def test_a_model_tuned_twice_remembers_both_sets_of_texts(run, toxic):
     run("import", write_posts("more.csv", learnable_posts(30, 3), "more"))
     run("train", toxic, "--out", "a", "--epochs", 1)

@@ -264,7 +264,7 @@ def test_whole_sets_are_not_scored_on_other_labels_beside_the_audits_estimates()
 
 
 @pytest.mark.parametrize(("models", "view"), [(["a", "b"], "resolved"), (["c"], "original")])
-def test_a_follow_up_counts_not_applicable_unless_the_models_could_not_say_it(models, view):
+def test_a_decided_follow_up_counts_not_applicable_if_the_models_could_say_it(models, view):
     parent, child = without_people(invented(["no", "yes"])), without_people(invented(["x", "y"], 1))
     parent.loc[child.a != child.expert, "text"] += " walrus"
     child["text"] = parent.text
@@ -272,13 +272,16 @@ def test_a_follow_up_counts_not_applicable_unless_the_models_could_not_say_it(mo
         project.add_question("kind", ["x", "y"], if_="label=yes")
         kind = project.question("kind")
         kind.import_frame(child, reference="expert", predictions=["a", "b"])
+        undecided = kind.compare("a", "b")
+        project.decide(parent.id[parent.expert == "no"].iloc[0], "no")
         found, views = kind.compare("a", "b"), kind.stats()
     assert found["view"] == view
-    assert ("a", "walrus") in [(each["model"], each["value"]) for each in found["patterns"]]
+    assert ("a", "walrus") in [(each["model"], each["value"]) for each in undecided["patterns"]]
     assert found["models"]["b"]["kappa"] == views[view]["kappa"]["b"]
     applies = (parent[["expert", *models[: 2 * (view == "resolved")]]] == "yes").all(axis=1)
     expected = by_scikit_learn(child[applies], "a", ["x", "y"])["auc"]
-    auc = found["models"]["a"]["auc"]
+    auc, a = found["models"]["a"]["auc"], child.a[applies] == child.expert[applies]
+    assert undecided["models"]["a"]["accuracy"]["value"] == pytest.approx(a.mean())
     assert (auc["n"], auc["value"]) == (applies.sum(), pytest.approx(expected))
 
 
@@ -298,7 +301,24 @@ def test_models_that_share_no_post_are_not_compared(run):
     project_of(frame).close()
     found = json.loads(run("compare", "a", "b", "--json").stdout)
     assert (found["posts"], found["difference"]["kappa"]["value"]) == (0, None)
-    assert "a has no vote on 150 and b has no vote on 150" in run("compare", "a", "b").stdout
+    printed = run("compare", "a", "b").stdout
+    assert "a and b share no post" in printed
+    assert "a has no vote on 150 and b has no vote on 150" in " ".join(printed.split())
+    assert "kind of error" not in printed
+
+
+@pytest.mark.parametrize("steps", [5, 11])
+def test_on_a_scale_the_verdict_has_weighted_kappa(run, steps):
+    truth, posts = np.arange(POSTS) % steps, np.arange(POSTS)
+    near = np.where(posts % 2, truth, np.where(truth, truth - 1, 1))
+    far = np.where(posts % 3, truth, steps - 1 - truth)
+    frame = pd.DataFrame({"text": posts, "expert": truth, "near": near, "far": far})
+    with hsadjudicate.create("hsadjudicate.db", [*map(str, range(steps))], ordinal=True) as project:
+        project.import_frame(frame, reference="expert", predictions=["near", "far"])
+        gap = project.compare("near", "far")["difference"]["weighted"]
+    a, b = (metrics.cohen_kappa_score(truth, said, weights="quadratic") for said in (near, far))
+    assert gap["low"] < gap["value"] == pytest.approx(a - b)
+    assert "worse by weighted kappa" in " ".join(run("compare", "near", "far").stdout.split())
 
 
 def with_error_words():
@@ -319,6 +339,13 @@ def test_one_screen_has_the_verdict_and_the_patterns_with_masked_words(run):
     for output in (printed, full):
         assert all(word in output for word in ('"otter"', '"▒▒▒▒▒▒"'))
         assert "walrus" not in output
+
+
+def test_long_names_leave_the_patterns_in_one_table(run):
+    with project_of(with_error_words()) as project:
+        project.rename_rater("a", "some-lab/a-very-large-model-with-prompt-2")
+    printed = run("compare", "b", "some-lab/a-very-large-model-with-prompt-2").stdout
+    assert re.search(r"Posts with +Errors +Base rate\n", printed)
 
 
 def test_the_report_compares_the_models_and_gives_words_only_with_examples(monkeypatch):

@@ -228,6 +228,19 @@ def test_shuffled_errors_seldom_list_anything(project):
     assert alarms <= 0.05 * DRAWS
 
 
+def test_a_value_that_may_be_an_author_is_left_out_like_a_word(project):
+    frame = study().assign(author=[f"user{post % 20}" for post in EVERY])
+    frame.loc[frame.author == "user3", "bert"] = "OFFN"
+    hidden = [pattern.feature(words=False) for pattern in find(project, frame)]
+    assert "author=(left out)" in hidden
+    assert "user" not in " ".join(hidden)
+
+
+def test_a_word_of_a_masked_phrase_is_masked():
+    mask = WordMask(["Bad phrase", "f*ck"])
+    assert list(map(mask.alone, ["phrase", "ck", "phras"])) == ["▒" * 6, "▒▒", "phras"]
+
+
 def test_a_table_masks_words_and_leaves_out_what_may_quote_a_post(project):
     frame = study()
     frame["keyword"] = np.where(EVERY % 20 == 1, "Okapi", "")

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from hsadjudicate.agreement.counts import Mask
 from hsadjudicate.agreement.view import View
 from hsadjudicate.exporting.export import UNPAIRED
-from hsadjudicate.exporting.methods import ModelDescription, model_sentences
+from hsadjudicate.exporting.methods import ModelDescription, model_sentences, sample_sentences
 from hsadjudicate.exporting.release.answers import MadeBy
 from hsadjudicate.exporting.release.tables import public_splits
 from hsadjudicate.records import UNKNOWN_RATERS, Origin, Role
@@ -377,6 +377,8 @@ class QuestionCard:
         yield Paragraph("These votes are model-labelled. Their rows have the role model.")
         public = {self.state.splits[place]: name for place, name in public_splits(self.state)}
         yield from map(Paragraph, tried_sentence(self.results.tried, public.__getitem__))
+        posts = np.flatnonzero(self.state.included())
+        yield from map(Paragraph, sample_sentences(self.state, posts, public.__getitem__))
         for name in _voters(self.results, Role.MODEL):
             yield Heading(name)
             if model := self.models.get(name):

@@ -29,6 +29,7 @@ from hsadjudicate.state.question_state import QuestionState
 from hsadjudicate.store.cache import open_cache
 from hsadjudicate.store.database import Store
 from hsadjudicate.store.posts import Post
+from hsadjudicate.text import loose_copy_key
 
 if TYPE_CHECKING:
     from hsadjudicate.models.checkpoint import ChatCheckpoint, Checkpoint
@@ -250,10 +251,11 @@ class LocalVoter(LocatedVoter[L, "Checkpoint"]):
         return self.options.prepare.get(self.name, earlier.recipe) != earlier.recipe
 
     def eligible(self, store: Store, posts: Ints) -> Ints:
-        """A fine-tuned model has no vote on the texts that it was trained or validated on."""
+        """A fine-tuned model has no vote on what it was trained or validated on, or on copies."""
         if not self.seen:
             return posts
-        unseen = [post.copy_key not in self.seen for post in read_posts(store, posts)]
+        keys = ((post.copy_key, loose_copy_key(post.text)) for post in read_posts(store, posts))
+        unseen = list(map(self.seen.isdisjoint, keys))
         return posts[np.array(unseen, dtype=np.bool_)]
 
     @abstractmethod
