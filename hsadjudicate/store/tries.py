@@ -48,7 +48,9 @@ def try_of(rater: StoredRater, answers: Answers) -> Try:
     if not (facts := rater.provenance):
         return Try(_digest(rater.key), None, True, answers)
     fitted = (facts.get("fitted_on") or {}).get("labels_hash")
-    model = _digest(facts.get("commit") or facts["source"], fitted, *map(facts.get, _OF_THE_MODEL))
+    model = _digest(
+        facts.get("commit") or facts.get("source"), fitted, *map(facts.get, _OF_THE_MODEL)
+    )
     shown = [(x["text_hash"], x["label"]) for x in (facts.get("examples") or {}).get("posts", ())]
     prompt = facts.get("prompt") or facts.get("hypotheses")
     return Try(model, _digest(prompt, shown) if prompt else None, False, answers)

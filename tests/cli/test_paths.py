@@ -34,6 +34,7 @@ COMMANDS = [
     ("train ./none --out {}", ".d"),
     ("decide --from {}", ".csv"),
     ("stats --db {}", ".db"),
+    ("compare m1 --mask {}", ".txt"),
     ("report {}", ".md"),
     ("guidelines {}", ".md"),
     ("export {}", ".csv"),

@@ -127,7 +127,7 @@ async def test_the_search_can_be_left_to_run_or_stopped_and_ends_on_quitting(rev
 @pytest.mark.parametrize(
     ("votes", "reference", "sentence"),
     [
-        (["NHHH", "HHHN"], True, "No word, column value, tag or spelling goes with"),
+        (["NHHH", "HHHN"], True, "No word, column value, tag or spelling was found"),
         (["_HHN", "_NNH"], False, "None of these posts has a label to score"),
         (["NNNN", "_NNH"], False, "Left out for m1, m2 and m3: there is no reference, and"),
     ],
