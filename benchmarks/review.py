@@ -250,7 +250,7 @@ def rank_again(terminal: Terminal, done: int) -> tuple[float, list[float]]:
 
 def search_patterns(terminal: Terminal, rng: np.random.Generator) -> tuple[list[float], float]:
     """The times of decisions made while error patterns are sought, and that of quitting then."""
-    press(terminal, "P", "Searching for")
+    press(terminal, "E", "Searching for")
     press(terminal, "\r", "goes on")
     presses = decide_posts(terminal, 30, rng)
     start = time.perf_counter()

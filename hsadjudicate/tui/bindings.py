@@ -72,7 +72,7 @@ GROUPS = {
         _bind("search", "/", "Search the posts' text"),
         _bind("matrix", "m", "Confusion matrix of two raters"),
         _bind("quality", "A", "Annotators' quality, and where one stands alone"),
-        _bind("patterns", "P", "Error patterns: what goes with the models' errors"),
+        _bind("patterns", "E", "Error patterns: what goes with the models' errors"),
         _bind("clear", "escape", "Go back to the earlier list, or clear the filters"),
     ],
     "More": [

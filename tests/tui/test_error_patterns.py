@@ -101,7 +101,7 @@ async def test_the_search_can_be_left_to_run_or_stopped_and_ends_on_quitting(rev
     async with reviewing(size=(80, 24), order=Order.FILE) as reviewer:
 
         async def start(number):
-            await reviewer.press("P")
+            await reviewer.press("E")
             await reviewer.sees("Searching for")
             while len(searches) < number:
                 await reviewer.pilot.pause(0.03)
@@ -114,7 +114,7 @@ async def test_the_search_can_be_left_to_run_or_stopped_and_ends_on_quitting(rev
         assert decided() == {"p0": "HATE"}
         searches.may_end.set()
         await reviewer.sees("The search has ended")
-        await reviewer.press("P")
+        await reviewer.press("E")
         assert "20/120" in reviewer.screen
         assert "before the latest decisions" in reviewer.screen
         searches.may_end.clear()
@@ -135,7 +135,7 @@ async def test_the_search_can_be_left_to_run_or_stopped_and_ends_on_quitting(rev
 async def test_with_nothing_to_list_a_sentence_says_why(reviewing, votes, reference, sentence):
     make_project(votes, reference=reference)
     async with reviewing(size=(200, 24)) as reviewer:
-        await reviewer.press("P")
+        await reviewer.press("E")
         await reviewer.sees(sentence)
         assert reviewer.app.main.takes_keys
 
@@ -144,7 +144,7 @@ async def test_with_nothing_to_list_a_sentence_says_why(reviewing, votes, refere
 async def test_the_key_is_refused_where_votes_are_hidden(reviewing, keywords):
     make_project()
     async with reviewing(size=(80, 24), **keywords) as reviewer:
-        await reviewer.press("P")
+        await reviewer.press("E")
         assert "would give votes away" in reviewer.screen
         assert "patterns" not in reviewer.app.main.available()
 

@@ -3,6 +3,7 @@ from itertools import combinations
 import pytest
 from textual.events import Key, MouseMove, Paste
 
+from hsadjudicate.tui.bindings import BINDINGS
 from hsadjudicate.tui.terminal_input import AfterEscape, InputParser, Unreadable
 from tests.durability.terminal import NOT_KEYS
 
@@ -39,6 +40,11 @@ def test_no_part_of_a_code_is_a_key_wherever_it_is_cut(code, delay):
 )
 def test_the_rest_of_a_code_is_known_after_any_delay(start, rest):
     assert set(keys(start, 60, rest)) <= {"escape"}
+
+
+def test_the_key_for_error_patterns_can_follow_the_escape_that_leaves_one():
+    key = BINDINGS["patterns"].key
+    assert keys("\x1b", 0.3, key) == ["escape", key]
 
 
 def test_a_report_in_parts_still_counts():
