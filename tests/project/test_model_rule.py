@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import hsadjudicate
+from hsadjudicate.agreement.counts import NO_LABEL
 from hsadjudicate.errors import InputError
 from hsadjudicate.state.live import LiveState
 from hsadjudicate.state.loading import load_state
@@ -308,7 +309,11 @@ def test_a_label_that_opens_a_follow_up_moves_none_of_its_figures(project, with_
     assert set(closed) == {"not_applicable"}
     notices = project.export("target.csv", question="target").notices
     assert f"is model-labelled: {len(closed)} posts" in " ".join(notices)
+    scored = project.compare("bot", question="target")["posts"]
     project.decide(opened.id.iloc[0], "a", question="target")
+    assert project.compare("bot", question="target")["posts"] == scored
+    member, _ = load_state(project.question("target").store).members
+    assert member.with_not_applicable.truth(opened.index[:1].to_numpy()).tolist() == [NO_LABEL]
     after = figures(project, question="target")
     for view in "original", "with_not_applicable", "resolved", "estimated":
         assert after[view] == before[view]
