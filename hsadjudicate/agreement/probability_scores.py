@@ -21,7 +21,7 @@ from hsadjudicate.agreement.counts import Ints, Labels, Mask
 from hsadjudicate.agreement.evidence import Floats
 from hsadjudicate.agreement.measures import ONE_LABEL
 from hsadjudicate.agreement.statistic import Doubts, Statistic
-from hsadjudicate.agreement.survey import Z
+from hsadjudicate.agreement.survey import Z, wilson
 from hsadjudicate.agreement.view import Figures
 
 BINS = 10
@@ -130,9 +130,7 @@ class Sampling:
         size = min(figure.fewest, self._effective)
         if variance > 1e-20 and 0 < share < 1:
             size = share * (1 - share) * figure.top**2 / variance
-        centre = (share + t**2 / size / 2) / (1 + t**2 / size)
-        margin = t * math.sqrt(share * (1 - share) / size + (t / size / 2) ** 2) / (1 + t**2 / size)
-        low, high = figure.top * max(centre - margin, 0), figure.top * min(centre + margin, 1)
+        low, high = (figure.top * bound for bound in wilson(share, size, t))
         return Statistic(figure.value, self.posts, min(low, figure.value), max(high, figure.value))
 
     def difference(self, a: Linearised, b: Linearised) -> Statistic:

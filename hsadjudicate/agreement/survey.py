@@ -124,6 +124,13 @@ class SurveyedMargins(Surveyed):
         return self.design.table(self.rows, (self.cells != label).astype(np.int64), 2), 0
 
 
+def wilson(share: float, size: float, z: float) -> tuple[float, float]:
+    """Wilson's interval for a share of so many draws, within 0 and 1."""
+    centre = (share + z**2 / size / 2) / (1 + z**2 / size)
+    margin = z * math.sqrt(share * (1 - share) / size + (z / size / 2) ** 2) / (1 + z**2 / size)
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)
+
+
 def prevalence(totals: Surveyed, label: int, is_census: bool) -> Statistic:
     """A label's share of the posts. `totals` has each label's weighted answers.
 
@@ -139,10 +146,8 @@ def prevalence(totals: Surveyed, label: int, is_census: bool) -> Statistic:
         return Statistic(share, totals.n, share, share)
     variance = float(totals.design.variance(totals.spread(formula), totals.design.answered))
     size = share * (1 - share) / variance if 0 < share < 1 and variance > 0 else totals.n
-    centre = (share + Z**2 / size / 2) / (1 + Z**2 / size)
-    margin = Z * math.sqrt(share * (1 - share) / size + (Z / size / 2) ** 2) / (1 + Z**2 / size)
-    low, high = np.clip([centre - margin, centre + margin], [0, share], [share, 1]).tolist()
-    return Statistic(share, totals.n, low, high)
+    low, high = wilson(share, size, Z)
+    return Statistic(share, totals.n, min(low, share), max(high, share))
 
 
 @dataclass(frozen=True, eq=False)

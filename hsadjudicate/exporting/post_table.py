@@ -226,9 +226,7 @@ class PostTable:
         self._extras = [] if options.no_text else extras
         varying = {name: varying_posts(store, name) for name in self._extras}
         self._varying = {
-            name: np.bincount(posts, minlength=len(state)) > 0
-            for name, posts in varying.items()
-            if len(posts)
+            name: state.as_mask(posts) for name, posts in varying.items() if len(posts)
         }
         self._identity = ("split", "id") if options.no_text else ("split", "id", "text")
         self._has_why = has_why_excluded(store)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from hsadjudicate.text import shortened
 HEADER = ("Model", "True → said", "Posts with", "Errors", "Base rate")
 NO_PATTERN = "No word, column value, tag or spelling was found to go with a kind of error."
 _WIDEST = 22
+T = TypeVar("T")
 
 
 class FeatureKind(StrEnum):
@@ -78,6 +79,11 @@ def _share(errors: int, posts: int) -> str:
     return f"{errors / posts:.{1 if errors * 100 < posts else 0}%}"
 
 
+def in_turn(by_model: Iterable[Iterable[T]]) -> list[T]:
+    """One of each model in turn, so that the first few rows have the strongest of all."""
+    return [each for each in chain.from_iterable(zip_longest(*by_model)) if each is not None]
+
+
 def pattern_row(
     alike: Sequence[ErrorPattern], mask: Callable[[str], str], words: bool
 ) -> list[str]:
@@ -109,8 +115,7 @@ def error_pattern_blocks(
         by_model.setdefault(each.model, {}).setdefault(key, []).append(each)
     if not by_model:
         return [Paragraph(NO_PATTERN)]
-    in_turn = chain.from_iterable(zip_longest(*(each.values() for each in by_model.values())))
-    every = [alike for alike in in_turn if alike]
+    every = in_turn(each.values() for each in by_model.values())
     shown = sorted(every[:most], key=lambda alike: list(by_model).index(alike[0].model))
     part = f" (the first {len(shown)} of {len(every)})" if len(shown) < len(every) else ""
     rows = [pattern_row(alike, mask, words) for alike in shown]

@@ -1,7 +1,7 @@
 """The error patterns that a reviewer may list, with what is doubtful about them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, groupby, zip_longest
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from hsadjudicate.agreement.counts import NO_LABEL
 from hsadjudicate.agreement.soundness import NOT_APPLICABLE_COUNTS, NOT_APPLICABLE_IN_A_SET
 from hsadjudicate.agreement.statistic import Doubts
 from hsadjudicate.errors import InputError
-from hsadjudicate.report.error_patterns import ErrorPattern
+from hsadjudicate.report.error_patterns import ErrorPattern, in_turn
 from hsadjudicate.state.error_patterns import find_error_patterns
 from hsadjudicate.state.live_questions import LiveQuestions
 from hsadjudicate.state.scope import Scope
@@ -23,7 +23,7 @@ _OF_SCORES_ONLY = (NOT_APPLICABLE_COUNTS, NOT_APPLICABLE_IN_A_SET)
 
 class FoundPatterns(NamedTuple):
     patterns: Sequence[ErrorPattern]
-    """One of each model in turn, so that the first few rows have the strongest of all."""
+    """The models' `in_turn`."""
     doubts: Mapping[str, Sequence[Doubts]]
     """Those on each model's score, which in a set has one for each label."""
 
@@ -50,6 +50,5 @@ def search_patterns(store: Store, scope: Scope, abandoned: Callable[[], bool]) -
                 given |= set() if reason else {(name, label)}
         scored = sorted({models[name] for name, _ in given})
         found = find_error_patterns(store, state, posts, scored, abandoned=abandoned)
-    by_model = (own for _, own in groupby(found, lambda each: each.model))
-    in_turn = filter(None, chain.from_iterable(zip_longest(*map(list, by_model))))
-    return FoundPatterns([each for each in in_turn if (each.model, each.label) in given], doubts)
+    every = in_turn(list(own) for _, own in groupby(found, lambda each: each.model))
+    return FoundPatterns([each for each in every if (each.model, each.label) in given], doubts)

@@ -221,7 +221,7 @@ def find_error_patterns(
 
     `clusters` has a number for every post of the project, which its cluster shares.
     """
-    posts = np.flatnonzero((np.bincount(posts, minlength=len(state)) > 0) & state.included())
+    posts = np.flatnonzero(state.as_mask(posts) & state.included())
     is_scored = np.zeros(len(posts), np.bool_)
     for scored in _scored(state, posts, models):
         is_scored |= scored.truth != NO_LABEL

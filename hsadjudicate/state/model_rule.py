@@ -44,7 +44,7 @@ def _audited(
     state: QuestionState, audit: Audit, posts: Ints, said: Labels, confidence: Floats
 ) -> tuple[Candidates, int]:
     """A model's answers on some of the audit's posts, and how much of its order is answered."""
-    among = _Among(posts=np.bincount(posts, minlength=len(state)) > 0)
+    among = _Among(posts=state.as_mask(posts))
     length = usable_length(members_of(state)[0].with_not_applicable, audit, among)
     place = np.empty(len(state), np.int64)
     place[audit.order] = np.arange(len(audit.order))

@@ -22,8 +22,7 @@ class Adjudicator(NamedTuple):
 
 
 def decided_by_me(store: Store, snapshot: QuestionState, adjudicator: str) -> Mask:
-    posts = decided_by(store, adjudicator, since=0)
-    return np.bincount(posts, minlength=len(snapshot))[: len(snapshot)] > 0
+    return snapshot.as_mask(decided_by(store, adjudicator, since=0))
 
 
 class OwnAnswers:

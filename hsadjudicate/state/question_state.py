@@ -189,6 +189,10 @@ class QuestionState(ABC):
     def __len__(self) -> int:
         return len(self.pattern)
 
+    def as_mask(self, posts: Ints) -> Mask:
+        """Whether each post is among these. Those imported since it was loaded are passed over."""
+        return np.bincount(posts, minlength=len(self))[: len(self)] > 0
+
     def is_current(self, store: Store) -> bool:
         stored = store.revision("votes_revision"), store.revision("log_revision")
         return stored == (self.votes_revision, self.log_revision)

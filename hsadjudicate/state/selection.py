@@ -40,10 +40,6 @@ _MARKS = {
 _FEW_ANNOTATORS = 4
 
 
-def _as_mask(snapshot: QuestionState, posts: Ints) -> Mask:
-    return np.bincount(posts, minlength=len(snapshot))[: len(snapshot)] > 0
-
-
 def _ascending(keys: Ints) -> Ints:
     """A stable argsort of 32-bit keys. Sorting key and position as one is much faster."""
     return np.sort(keys << 31 | np.arange(len(keys))) & (1 << 31) - 1
@@ -202,7 +198,7 @@ class Selector:
         if selection.wrong or selection.right:
             passing &= self._by_final_label(selection, mine)
         if selection.pattern:
-            passing &= _as_mask(snapshot, selection.pattern.errors.wrong)
+            passing &= snapshot.as_mask(selection.pattern.errors.wrong)
         passing &= scope.with_excluded(snapshot)
         if selection.disagreement is Disagreement.QUEUE and snapshot.model_labels:
             passing &= ~snapshot.left_to_model()
@@ -231,7 +227,7 @@ class Selector:
         if selection.search:
             if not self.has_searched(selection.search):
                 self.remember_search(selection.search, search_posts(store, selection.search))
-            passing &= _as_mask(snapshot, self._found[1])
+            passing &= snapshot.as_mask(self._found[1])
         return passing
 
     def in_order(
@@ -274,7 +270,7 @@ class Selector:
         if not spellings_of(store, tag):
             known = listed_some(list_tags(store, by)) or "none yet"
             raise InputError(f'There is no tag "{tag}". The tags are {known}.')
-        return _as_mask(self.snapshot, posts_tagged(store, tag, by))
+        return self.snapshot.as_mask(posts_tagged(store, tag, by))
 
     def _by_votes(self, selection: Filter) -> Mask:
         snapshot, distinct = self.snapshot, self._distinct

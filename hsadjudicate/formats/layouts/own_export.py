@@ -182,10 +182,12 @@ def _records(posts: PostColumns, question: ExportedQuestion | None) -> Iterator[
                 overruled = _overruled(parser, line, decisions, labels) if question else ()
                 record = record._replace(decisions=(*overruled, *decisions))
         else:
-            if source in ("majority", "model"):
-                remark = BY_MODEL if source == "model" else None if brings_rule else _BY_MAJORITY
-                if remark and remark not in file.remarks:
-                    file.remarks.append(remark)
+            if source == "majority":
+                if not (brings_rule or _BY_MAJORITY in file.remarks):
+                    file.remarks.append(_BY_MAJORITY)
+            elif source == "model":
+                if BY_MODEL not in file.remarks:
+                    file.remarks.append(BY_MODEL)
             # The check knows only the default rule, and counts every vote.
             elif stated["final"].strip() and not (
                 brings_rule or (left_out_at and cells[left_out_at])
